@@ -42,12 +42,11 @@ class Context {
     return scratch_.data();
   }
 
-  // Calls body(item, worker) for each item below `items`. Each of up to `workers` starts on a range
-  // of
-  // its own, so it reads memory in order and meets the same data in the next call. Then it helps
-  // with what is left of the others.
+  // Calls body(item, worker) for each item below `items`. Each of up to `workers` has its own copy
+  // of `body` and starts on a range of its own, so it reads memory in order and meets the same data
+  // in the next call. Then it helps with what is left of the others.
   template <class Body>
-  void ForEach(int64_t items, int workers, const Body& body) const {
+  void ForEach(int64_t items, int workers, Body body) const {
     workers = std::min<int64_t>({workers, threads(), items});
     if (workers <= 1) {
       for (int64_t item = 0; item < items; ++item) body(item, 0);
@@ -59,11 +58,12 @@ class Context {
     std::array<Cursor, kMostRanges> cursors;
     const int ranges = std::min(workers, kMostRanges);
     const auto work = [&](int worker) {
+      Body own = body;
       for (int turn = 0; turn < ranges; ++turn) {
         const int range = (worker + turn) % ranges;
         const int64_t end = items * (range + 1) / ranges;
         for (int64_t item; (item = items * range / ranges + cursors[range].taken++) < end;)
-          body(item, worker);
+          own(item, worker);
       }
     };
     executor_->Run(workers, Task(work));

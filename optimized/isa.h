@@ -15,20 +15,20 @@ struct Kernels;
 // An instruction set that this CPU has and this build has kernels for.
 class Isa {
  public:
+  Isa(std::string_view name, const Kernels* kernels) : name_(name), kernels_(kernels) {}
+
   // The best comes first.
   static std::span<const Isa> Supported();
   static Isa Best() { return Supported().front(); }
   static Result<Isa> Named(std::string_view name);
 
-  // Highway's name: SSE2, AVX2, AVX3 (which is AVX-512) or AVX3_DL (AVX-512 with VNNI).
+  // docs/kernels.md lists the names.
   std::string_view name() const { return name_; }
   const Kernels& kernels() const { return *kernels_; }
 
   bool operator==(const Isa& other) const { return kernels_ == other.kernels_; }
 
  private:
-  Isa(std::string_view name, const Kernels* kernels) : name_(name), kernels_(kernels) {}
-
   std::string_view name_;
   const Kernels* kernels_;
 };

@@ -18,8 +18,8 @@ struct Range {
   int64_t size() const { return end - begin; }
 };
 
-// One pass: a range of rows of A, times all of W.
-struct Pass {
+// What all workers have in common.
+struct Job {
   const MatMulPlan& plan;
   const Kernels& kernels;
   const MatMulCall& call;
@@ -27,106 +27,134 @@ struct Pass {
   const uint8_t* prepared;
   uint8_t* scratch;
   uint8_t* y;
-  Range rows;
+};
 
-  void Run(const Context& context) const {
-    const int64_t tiles = CeilDiv(rows.size(), plan.tile_rows);
-    context.ForEach(tiles, plan.staging_workers, [&](int64_t tile, int) { Stage(tile); });
+// One thread's way through the loop nest of matmul_plan.h.
+class Worker : Job {
+ public:
+  explicit Worker(const Job& job)
+      : Job(job), layout_(plan.layout), size_(FloatBytes(layout_.type)) {}
 
-    const int64_t panels = plan.layout.panels();
-    const int64_t bundles = CeilDiv(panels, plan.bundle_panels);
-    context.ForEach(CeilDiv(tiles, plan.task_tiles) * bundles, plan.workers,
-                    [&](int64_t task, int worker) {
-                      MultiplyBundle(Range::Part(task / bundles, plan.task_tiles, tiles),
-                                     Range::Part(task % bundles, plan.bundle_panels, panels),
-                                     scratch + plan.shared_bytes() + worker * plan.worker_bytes());
-                    });
+  void operator()(int64_t task, int worker) {
+    staged_ = scratch + worker * plan.worker_bytes();
+    const Range band = Range::Part(task / plan.bundles, plan.band_rows, call.M);
+    if (band.end != band_.end) Stage(band);
+    MultiplyBundle(Range::Part(task % plan.bundles, plan.bundle_panels, layout_.panels()));
   }
 
-  int64_t FirstRow(int64_t tile) const {
-    return std::min(rows.begin + tile * plan.tile_rows, rows.end);
-  }
-
-  StagedTile Tile(int64_t tile) const {
-    uint8_t* values = scratch + tile * plan.tile_bytes;
-    return {values, reinterpret_cast<GroupTotals*>(values + plan.values_bytes),
-            static_cast<int>(FirstRow(tile + 1) - FirstRow(tile))};
-  }
-
-  void Stage(int64_t index) const {
-    const StagedTile tile = Tile(index);
-    const int64_t row_bytes = plan.layout.K * FloatBytes(plan.layout.type);
-    for (int row = 0; row < tile.rows; ++row) {
-      const uint8_t* a = call.a.data() + (FirstRow(index) + row) * row_bytes;
-      plan.method->stage(plan.layout, plan.group, a, row, tile);
+ private:
+  // Calls body(m, tile) for each tile of the band, from `k` on. `m` is its first row in A.
+  template <class Body>
+  void ForEachTile(int64_t k, const Body& body) const {
+    const int64_t groups = k / plan.group;
+    const int64_t bytes = k * plan.method->value_bytes;
+    uint8_t* at = staged_;
+    for (int64_t m = band_.begin; m < band_.end; m += plan.tile_rows, at += plan.tile_bytes) {
+      const int rows = std::min<int64_t>(plan.tile_rows, band_.end - m);
+      auto* totals = reinterpret_cast<GroupTotals*>(at + plan.values_bytes);
+      body(m, StagedTile{at + bytes * rows, totals + groups * rows, rows});
     }
   }
 
-  void MultiplyBundle(Range tiles, Range bundle, uint8_t* own_scratch) const {
-    const PanelLayout& layout = plan.layout;
-    float* const sums = reinterpret_cast<float*>(own_scratch);
-    uint8_t* const expanded = own_scratch + plan.sums_bytes;
-    const uint8_t* const panels = Panels(bundle, expanded + plan.expanded_bytes);
-    const int64_t m = FirstRow(tiles.begin);
-    const int64_t height = FirstRow(tiles.end) - m;
+  void Stage(Range band) {
+    band_ = band;
+    ForEachTile(0, [&](int64_t m, const StagedTile& tile) {
+      for (int row = 0; row < tile.rows; ++row) {
+        const uint8_t* a = call.a.data() + (m + row) * layout_.K * size_;
+        plan.method->stage(layout_, plan.group, a, row, tile);
+      }
+    });
+  }
 
-    std::fill_n(sums, bundle.size() * height * layout.width, 0.0f);
+  void MultiplyBundle(Range bundle) const {
+    float* const sums = reinterpret_cast<float*>(staged_ + plan.band_bytes);
+    uint8_t* const expanded = staged_ + plan.band_bytes + plan.sums_bytes;
+    const uint8_t* const panels = Panels(bundle, expanded + plan.expanded_bytes);
     for (int64_t k = 0; k < plan.depth; k += plan.slab_depth) {
       for (int64_t p = 0; p < bundle.size(); ++p) {
-        Slab slab = {.layout = &layout,
-                     .panel = panels + p * layout.bytes,
-                     .k = k,
-                     .depth = std::min(plan.slab_depth, plan.depth - k),
-                     .group = plan.group,
-                     .expanded = expanded};
-        SetNext(slab, bundle, p);
-        MultiplySlab(tiles, slab, sums + p * height * layout.width);
+        const Slab slab = {.layout = &layout_,
+                           .panel = panels + p * layout_.bytes,
+                           .k = k,
+                           .depth = std::min(plan.slab_depth, plan.depth - k),
+                           .group = plan.group,
+                           .expanded = expanded};
+        MultiplySlab(slab, Range::Part(bundle.begin + p, layout_.width, layout_.N),
+                     Upcoming(slab, bundle, p), sums + p * band_.size() * layout_.width);
       }
     }
-
-    const int size = FloatBytes(layout.type);
-    const int64_t n = bundle.begin * layout.width;
-    kernels.finish(layout, sums, height, std::min(layout.N, bundle.end * layout.width) - n,
-                   call.bias.empty() ? nullptr : call.bias.data() + n * size,
-                   y + (m * layout.N + n) * size);
   }
 
-  void MultiplySlab(Range tiles, const Slab& slab, float* sums) const {
+  void MultiplySlab(const Slab& slab, Range columns, Bytes upcoming, float* sums) const {
     const Method& method = *plan.method;
+    const int64_t steps = slab.depth / kStep;
+    const int64_t tiles = CeilDiv(band_.size(), plan.tile_rows);
+    Lookahead lookahead = {upcoming.data(), CeilDiv(std::ssize(upcoming), steps * tiles)};
+    const bool last = slab.k + slab.depth == plan.depth;
+    const uint8_t* bias = call.bias.empty() ? nullptr : call.bias.data() + columns.begin * size_;
+
     if (method.expand) method.expand(slab);
-    const int64_t groups_before = slab.k / plan.group;
-    for (int64_t index = tiles.begin; index < tiles.end; ++index) {
-      const StagedTile tile = Tile(index);
-      method.multiply[tile.rows - 1](slab, tile.values + slab.k * tile.rows * method.value_bytes,
-                                     tile.totals + groups_before * tile.rows, sums);
-      sums += tile.rows * plan.layout.width;
-    }
+    ForEachTile(slab.k, [&](int64_t m, const StagedTile& tile) {
+      uint8_t* const corner = y + (m * layout_.N + columns.begin) * size_;
+      if (slab.k == 0) std::fill_n(sums, tile.rows * layout_.width, 0.0f);
+      for (int row = 0; last && row < tile.rows; ++row) {
+        Prefetch(corner + row * layout_.N * size_, columns.size() * size_ + 63);
+      }
+      method.multiply[tile.rows - 1](slab, tile, lookahead, sums);
+      if (last) kernels.finish(layout_, sums, tile.rows, columns.size(), bias, corner);
+      lookahead.at += steps * lookahead.step_bytes;
+      sums += tile.rows * layout_.width;
+    });
   }
 
   // The bundle's panels, which are packed into `space` unless they were prepared.
   const uint8_t* Panels(Range bundle, uint8_t* space) const {
-    const PanelLayout& layout = plan.layout;
-    if (prepared) return prepared + bundle.begin * layout.bytes;
+    if (prepared) return prepared + bundle.begin * layout_.bytes;
     for (int64_t p = 0; p < bundle.size(); ++p) {
-      kernels.pack(weights, layout, (bundle.begin + p) * layout.width, space + p * layout.bytes);
+      kernels.pack(weights, layout_, (bundle.begin + p) * layout_.width, space + p * layout_.bytes);
     }
     return space;
   }
 
-  // `slab` is in panel `p` of the bundle.
-  void SetNext(Slab& slab, Range bundle, int64_t p) const {
-    const PanelLayout& layout = plan.layout;
-    slab.next_panel = slab.panel + layout.bytes;
-    slab.next_k = slab.k;
+  // What to prefetch during `slab`, which is in panel `p` of the bundle.
+  Bytes Upcoming(const Slab& slab, Range bundle, int64_t p) const {
+    // Of so many bytes that are spread evenly along K.
+    const auto share = [&](const uint8_t* from, int64_t bytes, int64_t k) {
+      const double per_k = static_cast<double>(bytes) / static_cast<double>(plan.depth);
+      const int64_t depth = std::min(plan.slab_depth, plan.depth - k);
+      return Bytes(from + static_cast<int64_t>(per_k * k), static_cast<size_t>(per_k * depth));
+    };
     if (!prepared) {
       // The panels are in the cache, and the columns that are packed next are not.
-      const int64_t n = std::min((bundle.end + p) * layout.width, layout.N);
-      slab.next_panel = weights.codes.data() + n * layout.code_stride();
-    } else if (p + 1 == bundle.size()) {
-      slab.next_k = (slab.k + slab.depth) % plan.depth;
-      if (slab.next_k != 0) slab.next_panel -= bundle.size() * layout.bytes;
+      const int64_t n = std::min((bundle.end + p) * layout_.width, layout_.N);
+      const int64_t stride = layout_.code_stride();
+      return share(weights.codes.data() + n * stride, layout_.width * stride, slab.k);
     }
+    if (plan.bundle_panels == 1) {
+      // Panels follow each other, and memory is fastest if all planes are fetched as one stream. It
+      // starts at these codes, and so has the next scales and zero points before they are needed.
+      return share(slab.panel + layout_.codes_offset + kLeadBytes, layout_.bytes, slab.k);
+    }
+    // The next slab. With so many rows there is time to ask for its small planes at once.
+    const uint8_t* panel = slab.panel + layout_.bytes;
+    int64_t k = slab.k;
+    if (p + 1 == bundle.size()) {
+      k = (slab.k + slab.depth) % plan.depth;
+      if (k != 0) panel -= bundle.size() * layout_.bytes;
+    }
+    const auto plane = [&](int64_t begin, int64_t end) {
+      return share(panel + begin, end - begin, k);
+    };
+    for (const Bytes small : {plane(0, layout_.zero_points_offset),
+                              plane(layout_.zero_points_offset, layout_.codes_offset)}) {
+      Prefetch(small.data(), std::ssize(small) + 128);
+    }
+    return plane(layout_.codes_offset, layout_.bytes);
   }
+
+  const PanelLayout& layout_;
+  int size_;  // Of an element of A and Y.
+  uint8_t* staged_ = nullptr;
+  Range band_ = {0, 0};  // The rows that are staged.
 };
 
 }  // namespace
@@ -137,11 +165,8 @@ Status Multiply(const MatMulCall& call, const MatMulWeights& weights, const uint
   const Kernels& kernels = context.isa().kernels();
   const MatMulPlan plan(kernels, call.format, call.M, context.threads(), panels != nullptr);
   uint8_t* scratch = NBITS_TRY(context.Reserve(plan.scratch_bytes()));
-  const int64_t pass_rows = plan.pass_tiles * plan.tile_rows;
-  for (int64_t pass = 0; pass * pass_rows < call.M; ++pass) {
-    Pass{plan, kernels, call, weights, panels, scratch, y, Range::Part(pass, pass_rows, call.M)}
-        .Run(context);
-  }
+  context.ForEach(plan.bands * plan.bundles, plan.workers,
+                  Worker({plan, kernels, call, weights, panels, scratch, y}));
   return {};
 }
 

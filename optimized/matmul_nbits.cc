@@ -53,10 +53,10 @@ Memory PeakMemory(const MatMulFormat& format, std::optional<int64_t> M, bool pre
   const bool packed = prepared && !format.encoded;
   const PanelLayout layout(format, isa.kernels().panel_width);
   Memory memory = {.prepared_bytes = packed ? layout.panels() * layout.bytes : 0};
-  // More rows than one pass holds repeat the plan of some smaller number.
-  for (int64_t rows = M.value_or(kPassRows); rows >= std::max<int64_t>(M.value_or(1), 1); --rows) {
-    const MatMulPlan plan(isa.kernels(), format, rows, threads, packed);
-    memory.scratch_bytes = std::max(memory.scratch_bytes, plan.scratch_bytes());
+  if (!M) {
+    memory.scratch_bytes = MatMulPlan::MostScratchBytes(isa.kernels(), format, threads, packed);
+  } else if (*M > 0) {
+    memory.scratch_bytes = MatMulPlan(isa.kernels(), format, *M, threads, packed).scratch_bytes();
   }
   return memory;
 }

@@ -1,6 +1,7 @@
 #include "conformance/bench/machine.h"
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 #include <fstream>
 
@@ -10,7 +11,7 @@
 #include <hwy/foreach_target.h>
 // clang-format on
 
-#include "optimized/kernels/simd-inl.h"
+#include "optimized/kernels/dots-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace nbits::optimized::HWY_NAMESPACE {
@@ -57,20 +58,21 @@ double MultiplyFloats(MutableBytes) {
                 [](Floats sum, Floats x) NBITS_LAMBDA { return hn::MulAdd(x, x, sum); });
 }
 
+template <class Product>
 double MultiplyIntegers(MutableBytes) {
-  return Chains(hn::Zero(kI32), 8 * kLanes, [](auto sum, auto x) NBITS_LAMBDA {
-    const auto codes = hn::BitCast(kU8, x);
-    const auto values = hn::BitCast(kI8, x);
-    if constexpr (HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3) {
-      return hn::BitCast(
-          kI32, hn::Add(hn::BitCast(kI16, sum), hn::SatWidenMulPairwiseAdd(kI16, codes, values)));
-    } else {
-      return hn::SumOfMulQuadAccumulate(kI32, codes, values, sum);
-    }
+  return Chains(hn::Zero(kI32), 8 * kLanes, [](Ints sum, Ints x) NBITS_LAMBDA {
+    return Product::Add(sum, hn::BitCast(kU32, x), hn::BitCast(kU32, x));
   });
 }
 
-constexpr double (*kProbes[])(MutableBytes) = {Read, Write, MultiplyFloats, MultiplyIntegers};
+using Probes = std::array<double (*)(MutableBytes), 4>;
+
+Probes ProbesFor([[maybe_unused]] Isa isa) {
+#if HWY_TARGET == HWY_AVX2
+  if (isa.name() == "AVX2_VNNI") return {Read, Write, MultiplyFloats, MultiplyIntegers<VexQuadDot>};
+#endif
+  return {Read, Write, MultiplyFloats, MultiplyIntegers<Dot<4>>};
+}
 
 }  // namespace
 }  // namespace nbits::optimized::HWY_NAMESPACE
@@ -88,9 +90,10 @@ int64_t CacheBytes() {
 }
 
 Result<Limits> MeasureLimits(const optimized::Context& context) {
-  double (*const* probes)(MutableBytes) = nullptr;
+  const optimized::Isa isa = context.isa();
+  std::array<double (*)(MutableBytes), 4> probes = {};
 #define NBITS_CHOOSE(TARGET, NAMESPACE) \
-  if (context.isa().name() == hwy::TargetName(TARGET)) probes = optimized::NAMESPACE::kProbes;
+  if (isa.kernels().target == (TARGET)) probes = optimized::NAMESPACE::ProbesFor(isa);
   HWY_VISIT_TARGETS(NBITS_CHOOSE)
 #undef NBITS_CHOOSE
 

@@ -42,31 +42,39 @@ void Stage(const PanelLayout& layout, int group, const uint8_t* a, int row,
            const StagedTile& tile) {
   float* out = reinterpret_cast<float*>(tile.values) + row * kStep;
   GroupTotals* totals = tile.totals + row;
-  const ElementType type = layout.type;
   const int rows = tile.rows;
-  ForEachGroup(layout, group, a, [&](const uint8_t* values) NBITS_LAMBDA {
-    Floats sum = hn::Zero(kF32);
-    for (int step = 0; step < group; step += kStep, out += rows * kStep) {
-      for (int i = 0; i < kStep; i += kLanes) {
-        const Floats value = LoadFloats(type, values, step + i);
-        const Floats correction = hn::LoadU(kF32, kCorrections<kBits>.data() + i);
-        hn::Store(kDirect ? hn::Mul(value, correction) : value, kF32, out + i);
-        sum = hn::Add(sum, value);
-      }
-    }
-    if constexpr (kDirect) totals->sum = hn::ReduceSum(kF32, sum);
-    totals += rows;
-  });
+  ForEachBatch<kMaxGroup>(
+      layout, group, a, [&]<int kGroup>(const GroupBatch<kGroup> batch) NBITS_LAMBDA {
+        Floats sums[kLanes] = {};
+        for (int g = 0; g < batch.groups; ++g) {
+          Floats sum = hn::Zero(kF32);
+          for (int step = 0; step < kGroup; step += kStep, out += rows * kStep) {
+            batch.Prefetch(g, step);
+            for (int i = 0; i < kStep; i += kLanes) {
+              const Floats value = batch.Values(g, step + i);
+              const Floats correction = hn::LoadU(kF32, kCorrections<kBits>.data() + i);
+              hn::Store(kDirect ? hn::Mul(value, correction) : value, kF32, out + i);
+              sum = hn::Add(sum, value);
+            }
+          }
+          sums[g] = sum;
+        }
+        if constexpr (kDirect) {
+          const auto sum = LanesOf(SumEach(sums));
+          for (int g = 0; g < batch.groups; ++g, totals += rows) totals->sum = sum[g];
+        }
+      });
 }
 
 // For each group: sums += scale * (sum of a * code - zero_point * sum of a).
 template <int kBits, int kRows>
-void MultiplyDirect(const Slab& slab, const uint8_t* values, const GroupTotals* totals,
+void MultiplyDirect(const Slab& slab, const StagedTile& tile, Lookahead lookahead,
                     float* HWY_RESTRICT sums) {
   // Two multiply-adds start in each cycle and take four, so a low tile needs more accumulators.
   constexpr int kChains = kRows <= 2 ? 2 : 1;
   SlabReader<kBits> reader(slab);
-  const float* a = reinterpret_cast<const float*>(values);
+  const float* a = reinterpret_cast<const float*>(tile.values);
+  const GroupTotals* totals = tile.totals;
   const int group = slab.group;
   for (int64_t k = slab.k, end = k + slab.depth; k < end; k += group, totals += kRows) {
     Floats dots[kRows][kVectors][kChains];
@@ -74,6 +82,7 @@ void MultiplyDirect(const Slab& slab, const uint8_t* values, const GroupTotals* 
       for (Floats& dot : dots[r][v]) dot = hn::Zero(kF32);
     });
     for (int step = 0; step < group; step += kStep, a += kRows * kStep, reader.NextStep()) {
+      lookahead.Step();
       Unrolled<kStep>([&]<int i>() NBITS_LAMBDA {
         Floats codes[kVectors];
         for (int v = 0; v < kVectors; ++v) codes[v] = UncorrectedCode<kBits, i>(reader, v);
@@ -126,13 +135,14 @@ void Expand(const Slab& slab) {
 
 // The plain matrix product of a tile and a dequantized slab.
 template <int kRows>
-void MultiplyExpanded(const Slab& slab, const uint8_t* values, const GroupTotals*,
+void MultiplyExpanded(const Slab& slab, const StagedTile& tile, Lookahead lookahead,
                       float* HWY_RESTRICT sums) {
-  const float* a = reinterpret_cast<const float*>(values);
+  const float* a = reinterpret_cast<const float*>(tile.values);
   const float* w = reinterpret_cast<const float*>(slab.expanded);
   Floats dots[kRows][kVectors];
   ForEachAccumulator<kRows>([&](int r, int v) NBITS_LAMBDA { dots[r][v] = hn::Zero(kF32); });
   for (const float* end = w + slab.depth * kWidth; w < end; a += kRows * kStep) {
+    lookahead.Step();
     Unrolled<kStep>([&]<int i>() NBITS_LAMBDA {
       ForEachAccumulator<kRows>([&](int r, int v) NBITS_LAMBDA {
         const Floats weights = hn::Load(kF32, w + i * kWidth + v * kLanes);
@@ -153,24 +163,24 @@ void AddMethods(Methods& methods) {
   // quarters in the other.
   constexpr int kDirectRows = kRegisters / 2 / kVectors;
   constexpr int kExpandedRows = kRegisters * 3 / 4 / kVectors;
-  methods.floats = {.tile_rows = kDirectRows,
-                    .max_group = kMaxGroup,
-                    .value_bytes = sizeof(float),
-                    .slab_depth = kPackedBytes * 8 / kBits / kWidth,
-
-                    .stage = Stage<kBits, true>,
-
-                    .multiply = ForEachHeight<kDirectRows>(
-                        []<int kRows>() { return MultiplyDirect<kBits, kRows>; })};
-  methods.floats_expanded = {.tile_rows = kExpandedRows,
-                             .max_group = kMaxGroup,
-                             .value_bytes = sizeof(float),
-                             .slab_depth = kExpandedBytes / sizeof(float) / kWidth,
-                             .expanded_bytes = kExpandedBytes,
-                             .stage = Stage<kBits, false>,
-                             .expand = Expand<kBits>,
-                             .multiply = ForEachHeight<kExpandedRows>(
-                                 []<int kRows>() { return MultiplyExpanded<kRows>; })};
+  methods.level0.push_back({.tile_rows = kDirectRows,
+                            .max_group = kMaxGroup,
+                            .value_bytes = sizeof(float),
+                            .slab_depth = kPackedBytes * 8 / kBits / kWidth,
+                            .stage = Stage<kBits, true>,
+                            .multiply = ForEachHeight<kDirectRows>(
+                                []<int kRows>() { return MultiplyDirect<kBits, kRows>; })});
+  // Expanding costs as much as unpacking for three tiles does.
+  methods.level0.push_back({.scope = {.least_rows = 3 * kDirectRows + 1},
+                            .tile_rows = kExpandedRows,
+                            .max_group = kMaxGroup,
+                            .value_bytes = sizeof(float),
+                            .slab_depth = kExpandedBytes / sizeof(float) / kWidth,
+                            .expanded_bytes = kExpandedBytes,
+                            .stage = Stage<kBits, false>,
+                            .expand = Expand<kBits>,
+                            .multiply = ForEachHeight<kExpandedRows>(
+                                []<int kRows>() { return MultiplyExpanded<kRows>; })});
 }
 
 }  // namespace

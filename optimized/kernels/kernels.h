@@ -9,7 +9,8 @@
 #include <array>
 #include <bit>
 #include <cstdint>
-#include <optional>
+#include <limits>
+#include <vector>
 
 #include "optimized/kernels/panel.h"
 #include "schema/gather_block_quantized.h"
@@ -17,12 +18,15 @@
 
 namespace nbits::optimized {
 
-inline constexpr int kMaxTileRows = 12;
+inline constexpr int kMaxTileRows = 32;
 
 // Of one row's activations in one group.
 struct GroupTotals {
-  float sum;   // Of the values as they are multiplied. Times the zero point, it is subtracted.
-  float unit;  // What 1 stands for, where the values are integers.
+  union {
+    float sum;      // Of the values as they are multiplied. Times the zero point, it is subtracted.
+    int32_t start;  // For paired digits: what their sums start from.
+  };
+  float unit;  // What 1 stands for, where the values are integers. For paired digits, its log2.
 };
 
 // A tile is the few rows of A that a micro-kernel multiplies at once. Staging interleaves them, so
@@ -44,14 +48,44 @@ struct Slab {
   int64_t depth;
   int group;          // Its length.
   uint8_t* expanded;  // The slab as Method::expand writes it.
-  // Where the next slab is, which may be beyond the weights. It is only ever prefetched.
-  const uint8_t* next_panel;
-  int64_t next_k;
+};
+
+// How far ahead of their use bytes are prefetched: memory's latency times one core's bandwidth.
+inline constexpr int kLeadBytes = 4 << 10;
+
+// The address need not be valid.
+inline void Prefetch(const uint8_t* from, int64_t bytes) {
+  __builtin_prefetch(from);
+#pragma GCC unroll 1
+  for (int64_t line = 64; line < bytes; line += 64) __builtin_prefetch(from + line);
+}
+
+// Weights that are needed later. A micro-kernel prefetches a share of them with each step, so that
+// memory delivers one even stream while it multiplies.
+struct Lookahead {
+  const uint8_t* at;
+  int64_t step_bytes;
+
+  void Step() {
+    Prefetch(at, step_bytes);
+    at += step_bytes;
+  }
+};
+
+// The calls that a method is right for, and faster than those listed before it.
+struct Scope {
+  int64_t least_rows = 1;
+  int64_t most_rows = std::numeric_limits<int64_t>::max();
+  int64_t least_block_size = kStep;
+  int least_groups = 0;  // Whole ones, in K.
+  bool floating_zero_points = true;
+  bool (*permitted)() = nullptr;  // If the operating system has a say. It is asked last.
 };
 
 // One way to multiply. A direct method unpacks the codes in registers, again for each tile. An
 // expanding one unpacks a slab into L1 once, which pays when there are many tiles.
 struct Method {
+  Scope scope;
   int tile_rows;
   int max_group;
   int value_bytes;  // Of a staged activation.
@@ -66,27 +100,22 @@ struct Method {
   void (*expand)(const Slab& slab);
 
   // multiply[rows - 1] adds tile x slab to sums[row][width]. The tile starts at the slab's k.
-  using Multiply = void (*)(const Slab& slab, const uint8_t* values, const GroupTotals* totals,
+  using Multiply = void (*)(const Slab& slab, const StagedTile& tile, Lookahead lookahead,
                             float* sums);
   std::array<Multiply, kMaxTileRows> multiply;
 };
 
-// The methods for one width of code. Those that an instruction set or a width cannot gain from are
-// absent. Centred methods expand, and need zero points that are integers.
+// For one width of code. A call takes the last method whose scope it is in, and the first has none.
 struct Methods {
-  Method floats;
-  Method floats_expanded;
-  std::optional<Method> three_digits;
-  std::optional<Method> three_digits_centred;
-  Method one_digit;  // This and the next are for level 4.
-  std::optional<Method> one_digit_centred;
-  bool has_quad_dot;  // Four products and their sum are one instruction.
+  std::vector<Method> level0;
+  std::vector<Method> level4;
 };
 
 // Where tables keep 2, 4 and 8 bits.
 constexpr int WidthIndex(int bits) { return std::countr_zero(static_cast<unsigned>(bits)) - 1; }
 
 struct Kernels {
+  int64_t target;  // Highway's number for what they were compiled for.
   int panel_width;
 
   // Packs the panel that starts at column `n`. Lanes beyond N hold zeros.
@@ -94,9 +123,9 @@ struct Kernels {
 
   std::array<Methods, 3> methods;  // By WidthIndex.
 
-  // Writes sums[panel][row][width] + bias to `rows` rows and `columns` columns of Y, rounding once.
-  // `y` and `bias`, which may be null, point at the first of them.
-  void (*finish)(const MatMulFormat& format, const float* sums, int64_t rows, int64_t columns,
+  // Writes sums[row][width] + bias to `rows` rows and `columns` columns of Y, rounding once. `y`
+  // and `bias`, which may be null, point at the first of them.
+  void (*finish)(const MatMulFormat& format, const float* sums, int rows, int columns,
                  const uint8_t* bias, uint8_t* y);
 
   // Writes the output rows from `begin` up to `end`. `output` points at row 0.

@@ -5,12 +5,12 @@
 // columns as there are lanes. A panel is three planes, each a transpose of the operand it is from:
 //
 //                  column 0      column 1            column width - 1
-//   codes        [ word 0     ][ word 0     ] ... [ word 0     ]      32-bit words, as in B
-//                [ word 1     ][ word 1     ] ... [ word 1     ]
-//                ...
 //   scales       [ block 0    ][ block 0    ] ... [ block 0    ]      in the node's type
 //                ...
 //   zero points  like the codes if packed, like the scales if floating
+//   codes        [ word 0     ][ word 0     ] ... [ word 0     ]      32-bit words, as in B
+//                [ word 1     ][ word 1     ] ... [ word 1     ]
+//                ...
 //
 // The bits inside a word stay where B has them; the activations are arranged to match. So packing
 // is cheap enough to do on every call when the weights are not prepared, and a panel is no larger
@@ -41,9 +41,12 @@ struct PanelLayout : MatMulFormat {
         code_bits(bits == 3 ? 4 : bits),
         block_shift(std::countr_zero(static_cast<uint64_t>(block_size))),
         depth(RoundUp(K, std::min<int64_t>(block_size, kMaxGroup))),
-        scales_offset(depth * code_bits / 8 * width),
-        zero_points_offset(scales_offset + scale_stride() * width),
-        bytes(zero_points_offset + ZeroPointBytes() * width) {}
+        zero_points_offset(scale_stride() * width),
+        codes_offset(zero_points_offset + ZeroPointBytes() * width),
+        bytes(CodesOffset(depth)) {}
+
+  // Where the codes from `k` on are in a panel.
+  int64_t CodesOffset(int64_t k) const { return codes_offset + k * code_bits / 8 * width; }
 
   int64_t panels() const { return CeilDiv(N, width); }
 
@@ -51,8 +54,8 @@ struct PanelLayout : MatMulFormat {
   int code_bits;
   int block_shift;  // log2(block_size)
   int64_t depth;    // K in whole groups. B has codes that far, since it stores whole blocks.
-  int64_t scales_offset;
   int64_t zero_points_offset;
+  int64_t codes_offset;
   int64_t bytes;  // Of one panel.
 
  private:

@@ -138,11 +138,11 @@ void Pack(const MatMulWeights& w, const PanelLayout& layout, int64_t n, uint8_t*
   };
   const auto words = PackPlane<KeepWords>;
   const auto floats = FloatBytes(w.type) == 4 ? words : PackPlane<SplitHalves>;
-  pack(w.bits == 3 ? PackPlane<WidenInt3> : words, w.codes, w.code_stride(), 0,
-       layout.scales_offset);
-  pack(floats, w.scales, w.scale_stride(), layout.scales_offset, layout.zero_points_offset);
+  pack(floats, w.scales, w.scale_stride(), 0, layout.zero_points_offset);
   pack(w.zero_points == ZeroPoints::kFloating ? floats : words, w.zero_point_bytes,
-       w.zero_point_stride(), layout.zero_points_offset, layout.bytes);
+       w.zero_point_stride(), layout.zero_points_offset, layout.codes_offset);
+  pack(w.bits == 3 ? PackPlane<WidenInt3> : words, w.codes, w.code_stride(), layout.codes_offset,
+       layout.bytes);
 }
 
 HWY_INLINE void FinishRow(ElementType type, const float* sums, const uint8_t* bias, uint8_t* y) {
@@ -152,32 +152,29 @@ HWY_INLINE void FinishRow(ElementType type, const float* sums, const uint8_t* bi
   }
 }
 
-void Finish(const MatMulFormat& format, const float* sums, int64_t rows, int64_t columns,
+void Finish(const MatMulFormat& format, const float* sums, int rows, int columns,
             const uint8_t* bias, uint8_t* y) {
   const ElementType type = format.type;
-  const int size = FloatBytes(type);
-  const int64_t whole = columns / kWidth * kWidth;
-  const int64_t edge_bytes = (columns - whole) * size;
+  const int64_t stride = format.N * FloatBytes(type);
+  if (columns == kWidth) {
+    for (int row = 0; row < rows; ++row)
+      FinishRow(type, sums + row * kWidth, bias, y + row * stride);
+    return;
+  }
+  const int bytes = columns * FloatBytes(type);
   HWY_ALIGN uint8_t edge_bias[kWidth * sizeof(float)] = {};
   HWY_ALIGN uint8_t edge_y[kWidth * sizeof(float)];
-  if (bias) std::memcpy(edge_bias, bias + whole * size, edge_bytes);
-
-  for (int64_t row = 0; row < rows; ++row) {
-    const float* row_sums = sums + row * kWidth;
-    uint8_t* row_y = y + row * format.N * size;
-    for (int64_t n = 0; n < whole; n += kWidth) {
-      FinishRow(type, row_sums + n * rows, bias ? bias + n * size : nullptr, row_y + n * size);
-    }
-    if (edge_bytes != 0) {
-      FinishRow(type, row_sums + whole * rows, edge_bias, edge_y);
-      std::memcpy(row_y + whole * size, edge_y, edge_bytes);
-    }
+  if (bias) std::memcpy(edge_bias, bias, bytes);
+  for (int row = 0; row < rows; ++row) {
+    FinishRow(type, sums + row * kWidth, edge_bias, edge_y);
+    std::memcpy(y + row * stride, edge_y, bytes);
   }
 }
 
 }  // namespace
 
 void AddPanelKernels(Kernels& kernels) {
+  kernels.target = HWY_TARGET;
   kernels.panel_width = kWidth;
   kernels.pack = Pack;
   kernels.finish = Finish;

@@ -20,23 +20,56 @@ namespace nbits::optimized::HWY_NAMESPACE {
 inline constexpr int kQuadsPerStep = kStep / 4;
 
 // Which activation of a step each staged byte is.
-template <int kBits>
-inline constexpr std::array<uint8_t, kStep> kQuadOrder = [] {
-  constexpr int kPerByte = 8 / kBits;
+constexpr std::array<uint8_t, kStep> QuadOrder(int bits) {
+  const int per_byte = 8 / bits;
   std::array<uint8_t, kStep> order;
   for (int i = 0; i < kStep; ++i) {
     const int quad = i / 4;
-    order[i] = quad / kPerByte * 4 * kPerByte + i % 4 * kPerByte + quad % kPerByte;
+    order[i] = quad / per_byte * 4 * per_byte + i % 4 * per_byte + quad % per_byte;
   }
   return order;
-}();
+}
 
-// Straight from the panel. The codes are the unsigned operand, and each group of each row pays one
-// multiplication for its zero point.
+inline constexpr std::array kQuadOrders = {QuadOrder(2), QuadOrder(4),
+                                           QuadOrder(8)};  // By WidthIndex.
+
+// How weights and activations meet in a dot product.
+enum class Form {
+  // Unsigned codes times signed digits. Each group of each row pays one multiplication for its zero
+  // point.
+  kPacked,
+
+  // Unsigned digits times `code - zero point`, which fits a signed byte if the codes are narrow.
+  // The
+  // top digit is 128 too large. What that adds is the same for all rows, and the sums start from
+  // its
+  // negative: zero points cost nothing.
+  kCentred,
+
+  // Centred, but two top digits x and two weights w take one multiplication (Winograd, 1968):
+  //
+  //   x0 w0 + x1 w1 = (128 + x0 + w1) (x1 + w0) - (128 + x0) x1 - (128 + w1) w0
+  //
+  // One of the last terms belongs to the row and one to the column, and the sums start from them.
+  // It pays where the two additions have units of their own, as on AMD.
+  kPaired,
+
+  // Signed digits times centred codes, a whole group in one instruction of AMX.
+  kMatrix,
+};
+
+HWY_INLINE Words AddBytes(Words a, Words b) {
+  return hn::BitCast(kU32, hn::Add(hn::BitCast(kU8, a), hn::BitCast(kU8, b)));
+}
+
+HWY_INLINE Words SubtractBytes(Words a, Words b) {
+  return hn::BitCast(kU32, hn::Sub(hn::BitCast(kU8, a), hn::BitCast(kU8, b)));
+}
+
+// Straight from the panel.
 template <int kBits>
 class PackedQuads : public SlabReader<kBits> {
  public:
-  static constexpr bool kCentred = false;
   static constexpr bool kNarrow = kBits < 8;
 
   HWY_INLINE explicit PackedQuads(const Slab& slab) : SlabReader<kBits>(slab) {}
@@ -54,20 +87,13 @@ class PackedQuads : public SlabReader<kBits> {
   HWY_INLINE void EndGroup(int64_t k, Floats (&scales)[kVectors],
                            Floats (&zero_points)[kVectors]) const {
     this->LoadBlock(k, scales, zero_points);
-    if constexpr (Dot<kBits>::kOffset != 0) {
-      for (Floats& z : zero_points) z = hn::Sub(z, hn::Set(kF32, Dot<kBits>::kOffset));
-    }
   }
 };
 
-// From a slab that Expand has written, for narrow codes with integer zero points. `code - zero
-// point` fits a signed byte, so the activations are the unsigned operand, 128 too large. What that
-// adds is the same for all rows, and the sums start from its negative: zero points cost nothing.
-//
-// Each group is rows of kWidth lanes: that start, the quads, and the scales.
+// From a slab that Expand has written, for narrow codes with integer zero points. Each group is
+// rows of kWidth lanes: what the sums start from, the centred quads, and the scales.
 class CentredQuads {
  public:
-  static constexpr bool kCentred = true;
   static constexpr bool kNarrow = true;
 
   // The smallest blocks expand the most.
@@ -77,56 +103,67 @@ class CentredQuads {
 
   HWY_INLINE Ints Start(int vector) const { return LoadAs(kI32, at_ + vector * kVectorBytes); }
 
+  // Where the current step's first quad is.
+  HWY_INLINE const uint8_t* Address(int vector) const {
+    return at_ + kRowBytes + vector * kVectorBytes;
+  }
+
   template <int kQuad>
   HWY_INLINE Words Quad(int vector) const {
-    return LoadAs(kU32, at_ + (1 + kQuad) * kRowBytes + vector * kVectorBytes);
+    return LoadAs(kU32, Address(vector) + kQuad * kRowBytes);
   }
   HWY_INLINE void NextStep() { at_ += kQuadsPerStep * kRowBytes; }
 
   HWY_INLINE void EndGroup(int64_t, Floats (&scales)[kVectors], Floats (&)[kVectors]) {
-    for (int v = 0; v < kVectors; ++v) scales[v] = LoadAs(kF32, at_ + kRowBytes + v * kVectorBytes);
+    for (int v = 0; v < kVectors; ++v) scales[v] = LoadAs(kF32, Address(v));
     at_ += 2 * kRowBytes;
   }
 
-  template <int kBits>
+  template <class Product, int kBits, int kDigits, Form kForm>
   static void Expand(const Slab& slab) {
     PackedQuads<kBits> quads(slab);
     uint8_t* out = slab.expanded;
     const int group = slab.group;
+    const Words offsets = hn::Set(kU32, 0x80808080);
     for (int64_t k = slab.k, end = k + slab.depth; k < end; k += group) {
       Floats scales[kVectors];
       Floats zero_points[kVectors];
       quads.EndGroup(k, scales, zero_points);
       Words centres[kVectors];
-      Ints starts[kVectors];
+      Ints surplus[kVectors];
       for (int v = 0; v < kVectors; ++v) {
         const Words centre = hn::BitCast(kU32, hn::NearestInt(zero_points[v]));
         centres[v] = hn::Mul(centre, hn::Set(kU32, 0x01010101));
-        starts[v] = hn::Zero(kI32);
+        surplus[v] = hn::Zero(kI32);
       }
       uint8_t* const first_row = std::exchange(out, out + kRowBytes);
       for (int step = 0; step < group; step += kStep, quads.NextStep()) {
-        Unrolled<kQuadsPerStep>([&]<int q>() NBITS_LAMBDA {
-          for (int v = 0; v < kVectors; ++v, out += kVectorBytes) {
-            const Words codes = quads.template Quad<q>(v);
-            StoreBytes(SubtractBytes(codes, centres[v]), out);
-            starts[v] = Dot<kBits>::Add(starts[v], hn::Set(kU32, 0x80808080),
-                                        SubtractBytes(centres[v], codes));
+        Unrolled<kQuadsPerStep / 2>([&]<int pair>() NBITS_LAMBDA {
+          for (int v = 0; v < kVectors; ++v) {
+            const Words w0 = SubtractBytes(quads.template Quad<2 * pair>(v), centres[v]);
+            const Words w1 = SubtractBytes(quads.template Quad<2 * pair + 1>(v), centres[v]);
+            StoreBytes(w0, out + v * kVectorBytes);
+            StoreBytes(w1, out + kRowBytes + v * kVectorBytes);
+            if constexpr (kForm == Form::kCentred) {
+              surplus[v] = Product::Add(surplus[v], offsets, AddBytes(w0, w1));
+            } else if constexpr (kForm == Form::kPaired) {
+              surplus[v] = Product::Add(surplus[v], AddBytes(offsets, w1), w0);
+            }
           }
+          out += 2 * kRowBytes;
         });
       }
       for (int v = 0; v < kVectors; ++v, out += kVectorBytes) {
-        StoreBytes(starts[v], first_row + v * kVectorBytes);
+        if constexpr (kForm != Form::kMatrix) {
+          const Ints start = hn::ShiftLeft<8 * (kDigits - 1)>(Product::Negated(surplus[v]));
+          StoreBytes(start, first_row + v * kVectorBytes);
+        }
         StoreBytes(scales[v], out);
       }
     }
   }
 
  private:
-  static HWY_INLINE Words SubtractBytes(Words a, Words b) {
-    return hn::BitCast(kU32, hn::Sub(hn::BitCast(kU8, a), hn::BitCast(kU8, b)));
-  }
-
   const uint8_t* at_;
 };
 

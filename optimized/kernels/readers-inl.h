@@ -7,6 +7,7 @@
 #define NBITS_OPTIMIZED_KERNELS_READERS_INL_H_
 #endif
 
+#include <algorithm>
 #include <cstring>
 
 #include "optimized/kernels/simd-inl.h"
@@ -14,8 +15,7 @@
 HWY_BEFORE_NAMESPACE();
 namespace nbits::optimized::HWY_NAMESPACE {
 
-// Walks a slab of a panel (see panel.h) step by step and group by group. With each read it
-// prefetches the same place in the next slab: the planes are too short for the hardware to learn.
+// Walks a slab of a panel (see panel.h) step by step and group by group.
 template <int kBits>
 class SlabReader {
  public:
@@ -23,11 +23,8 @@ class SlabReader {
   static constexpr int kStepBytes = kWordsPerStep * kRowBytes;
 
   HWY_INLINE explicit SlabReader(const Slab& slab)
-      : codes_(slab.panel + slab.k / kStep * kStepBytes),
-        upcoming_(slab.next_panel + slab.next_k / kStep * kStepBytes),
-        panels_ahead_(slab.next_panel - slab.panel),
-        k_ahead_(slab.next_k - slab.k),
-        scales_(slab.panel + slab.layout->scales_offset),
+      : codes_(slab.panel + slab.layout->CodesOffset(slab.k)),
+        scales_(slab.panel),
         zero_points_(slab.panel + slab.layout->zero_points_offset),
         type_(slab.layout->type),
         form_(slab.layout->zero_points),
@@ -40,27 +37,21 @@ class SlabReader {
     return LoadAs(kU32, codes_ + (word * kVectors + vector) * kVectorBytes);
   }
 
-  HWY_INLINE void NextStep() {
-    Prefetch<kStepBytes>(upcoming_);
-    upcoming_ += kStepBytes;
-    codes_ += kStepBytes;
-  }
+  HWY_INLINE void NextStep() { codes_ += kStepBytes; }
 
   // Of the block that holds `k`. The branches go the same way every time and so cost next to
   // nothing, whereas templates would multiply the kernels by nine.
   HWY_INLINE void LoadBlock(int64_t k, Floats (&scales)[kVectors],
                             Floats (&zero_points)[kVectors]) const {
     const int64_t block = k >> block_shift_;
-    const int64_t next_block = (k + k_ahead_) >> block_shift_;
-    LoadRow(scales_, block, next_block, scales);
+
+    LoadRow(scales_, block, scales);
     if (form_ == ZeroPoints::kAbsent) {
       for (Floats& zero_point : zero_points) zero_point = hn::Set(kF32, midpoint_);
     } else if (form_ == ZeroPoints::kFloating) {
-      LoadRow(zero_points_, block, next_block, zero_points);
+      LoadRow(zero_points_, block, zero_points);
     } else {
       const uint64_t bit = block * zero_point_bits_;
-      Prefetch<kRowBytes>(zero_points_ + panels_ahead_ +
-                          (next_block * zero_point_bits_ >> 5) * kRowBytes);
       for (int v = 0; v < kVectors; ++v) {
         const auto word = LoadAs(kI32, zero_points_ + (bit / 32 * kVectors + v) * kVectorBytes);
         const auto mask = hn::Set(kI32, (1 << kBits) - 1);
@@ -70,22 +61,12 @@ class SlabReader {
   }
 
  private:
-  template <int kBytes>
-  static HWY_INLINE void Prefetch(const uint8_t* from) {
-    for (int line = 0; line < kBytes; line += 64) hwy::Prefetch(from + line);
-  }
-
-  HWY_INLINE void LoadRow(const uint8_t* plane, int64_t block, int64_t next_block,
-                          Floats (&row)[kVectors]) const {
-    Prefetch<kRowBytes>(plane + panels_ahead_ + next_block * kWidth * FloatBytes(type_));
+  HWY_INLINE void LoadRow(const uint8_t* plane, int64_t block, Floats (&row)[kVectors]) const {
     for (int v = 0; v < kVectors; ++v)
       row[v] = LoadFloats(type_, plane, block * kWidth + v * kLanes);
   }
 
   const uint8_t* codes_;
-  const uint8_t* upcoming_;
-  int64_t panels_ahead_;  // In bytes.
-  int64_t k_ahead_;
   const uint8_t* scales_;
   const uint8_t* zero_points_;
   ElementType type_;
@@ -95,22 +76,79 @@ class SlabReader {
   float midpoint_;
 };
 
-// Calls body(values) for each group of a row of A. `values` is an array of the node's type with
-// `group` elements, which are zero beyond K.
-template <class Body>
-HWY_INLINE void ForEachGroup(const PanelLayout& layout, int group, const uint8_t* a,
-                             const Body& body) {
-  const int size = FloatBytes(layout.type);
-  HWY_ALIGN uint8_t padded[kMaxGroup * sizeof(float)];
-  for (int64_t k = 0; k < layout.K; k += group) {
-    const uint8_t* values = a + k * size;
-    if (HWY_UNLIKELY(k + group > layout.K)) {
-      std::memset(padded, 0, sizeof(padded));
-      std::memcpy(padded, values, (layout.K - k) * size);
-      values = padded;
-    }
-    body(values);
+// Staging takes as many groups at a time as a vector has lanes, so that whatever is computed once
+// for a group is one lane's work. This is such a batch of a row of A, as floats.
+template <int kGroup>
+struct GroupBatch {
+  static constexpr int kLength = kLanes * kGroup;
+
+  // Zero beyond K.
+  HWY_INLINE Floats Values(int group, int i) const {
+    return LoadFloats(ElementType::kFloat, floats, group * kGroup + i);
   }
+
+  // Staging reads in bursts, which the hardware alone does not keep up with.
+  HWY_INLINE void Prefetch(int group, int i) const {
+    hwy::Prefetch(upcoming + (group * kGroup + i) * size);
+  }
+
+  const uint8_t* floats;
+  const uint8_t* upcoming;
+  int64_t size;  // Of an element of A.
+  int groups;
+};
+
+// Writes `count` elements of `from` as floats, and then zeros up to `padded_count`.
+HWY_NOINLINE inline void Widen(ElementType type, const uint8_t* from, int count, int padded_count,
+                               float* to) {
+  const int whole = count / kLanes * kLanes;
+  for (int i = 0; i < whole; i += kLanes) hn::Store(LoadFloats(type, from, i), kF32, to + i);
+  if (whole == padded_count) return;
+  uint8_t edge[kVectorBytes] = {};
+  std::memcpy(edge, from + whole * FloatBytes(type), (count - whole) * FloatBytes(type));
+  std::fill(to + whole, to + padded_count, 0.0f);
+  hn::Store(LoadFloats(type, edge, 0), kF32, to + whole);
+}
+
+// Calls body(batch) for each batch of a row of A. `group` is at most kGroup, and is a constant to
+// the body, whose loops are short.
+template <int kGroup, class Body>
+HWY_INLINE void ForEachBatch(const PanelLayout& layout, int group, const uint8_t* a,
+                             const Body& body) {
+  if constexpr (kGroup > kStep) {
+    if (group < kGroup) return ForEachBatch<kGroup / 2>(layout, group, a, body);
+  }
+  constexpr int kLength = GroupBatch<kGroup>::kLength;
+  const int size = FloatBytes(layout.type);
+  HWY_ALIGN float widened[kLength];
+  for (int64_t k = 0; k < layout.K; k += kLength, a += kLength * size) {
+    const int count = std::min<int64_t>(kLength, layout.K - k);
+    const int groups = CeilDiv(count, kGroup);
+    GroupBatch<kGroup> batch = {a, a + std::max(kLength * size, kLeadBytes), size, groups};
+    if (layout.type != ElementType::kFloat || count % kGroup != 0) {
+      Widen(layout.type, a, count, groups * kGroup, widened);
+      batch.floats = reinterpret_cast<const uint8_t*>(widened);
+    }
+    body(batch);
+  }
+}
+
+// Lane i of the result is all lanes of vectors[i] joined. That takes three operations for each
+// vector, where reducing them one by one takes up to eight. `vectors` is used up.
+template <class V, class Join>
+HWY_INLINE V ReduceEach(V (&vectors)[kLanes], const Join& join) {
+  const hn::DFromV<V> d;
+  Unrolled<kLanes - 1>([&]<int i>() NBITS_LAMBDA {
+    const V low = vectors[2 * i % kLanes];
+    const V high = vectors[(2 * i + 1) % kLanes];
+    vectors[i % kLanes] = join(hn::ConcatEven(d, high, low), hn::ConcatOdd(d, high, low));
+  });
+  return vectors[kLanes - 2];
+}
+
+template <class V>
+HWY_INLINE V SumEach(V (&vectors)[kLanes]) {
+  return ReduceEach(vectors, [](V a, V b) NBITS_LAMBDA { return hn::Add(a, b); });
 }
 
 }  // namespace nbits::optimized::HWY_NAMESPACE

@@ -45,7 +45,7 @@ inline constexpr int kRowBytes = kVectors * kVectorBytes;  // A word of each col
 // An expanded slab takes half of a 32 KB L1 cache. Activations and sums stream through the rest.
 inline constexpr int kExpandedBytes = 16 << 10;
 
-// A packed slab is also how far ahead we prefetch: memory's latency times one core's bandwidth.
+// A packed slab stays in L1 from one tile to the next, beside their activations.
 inline constexpr int kPackedBytes = 8 << 10;
 
 // A lambda that works on vectors.
@@ -89,6 +89,13 @@ HWY_INLINE hn::Vec<D> Assemble(D d, const Part& part, int first = 0) {
     const hn::Half<D> half;
     return hn::Combine(d, Assemble(half, part, first + kParts / 2), Assemble(half, part, first));
   }
+}
+
+template <class V>
+HWY_INLINE auto LanesOf(V v) {
+  std::array<hn::TFromV<V>, HWY_MAX_LANES_V(V)> lanes;
+  hn::StoreU(v, hn::DFromV<V>(), lanes.data());
+  return lanes;
 }
 
 // Loads and stores go through bytes, since the caller's operands have no alignment.
