@@ -3,6 +3,7 @@
 #include <rapidcheck.h>
 #include <sys/mman.h>
 
+#include <cstring>
 #include <deque>
 
 #include "conformance/cases/recipe.h"
@@ -116,8 +117,31 @@ TEST(Property, ThreadsPreparationAndRepetitionChangeNoBit) {
   });
 }
 
+// The largest weights of one sign. Each row is `largest` and then `rest`.
+void AssertExtremeIsWithinTheBound(Node node, bool negative_weights, double largest, double rest) {
+  const auto problem = Must(CheckMatMul(node));
+  const int64_t K = problem->format.K;
+  std::vector<double> values(problem->M * K, rest);
+  for (int64_t m = 0; m < problem->M; ++m) values[m * K] = largest;
+  const Tensor a = reference::FloatTensor(kFloat, {problem->M, K}, values);
+  const std::vector<uint8_t> codes(problem->weights.codes.size(), negative_weights ? 0 : 0xff);
+  const std::vector<uint8_t> zero_points(codes.size(), ~codes[0]);
+  node.inputs[matmul::kA] = Operand::Of(a);
+  node.inputs[matmul::kB]->bytes = codes;
+  if (auto& z = node.inputs[matmul::kZeroPoints])
+    z->bytes = Bytes(zero_points).first(z->bytes->size());
+  const Tensor y = Compute(node, nullptr);
+  const Expectation expected = {
+      {"Y", y}, Tensor::Of(kDouble, y.dims, Tolerances(Must(CheckMatMul(node)), {}))};
+  for (const Isa isa : Isa::Supported()) {
+    Context context(nullptr, isa);
+    RC_ASSERT(!Compare(std::array{Compute(node, &context)}, std::array{expected}));
+  }
+}
+
 // The worst that level 0 in integer digits can meet, at the shortest K that takes them: sums at
-// the edge of 32 bits, and beside an outlier nothing but values that round away.
+// the edge of 32 bits, top digits at the edge of a byte once a weight is added, and beside an
+// outlier nothing but values that round away.
 TEST(Property, ExtremesOfFixedPointStayWithinTheBound) {
   ForAll(
       [](Random& random) {
@@ -131,30 +155,32 @@ TEST(Property, ExtremesOfFixedPointStayWithinTheBound) {
       },
       [](const Recipe& recipe) {
         const Single single(recipe);
-        const auto problem = Must(CheckMatMul(single.node));
-        const int64_t K = problem->format.K;
-        const std::vector<uint8_t> ones(problem->weights.codes.size(), 0xff);
-        const std::vector<uint8_t> zeros(ones.size());
-        for (const double largest : {1.0, 1.984, 1.999999}) {
-          for (const double rest : {0x1.fp-24, 0x1.fp-23, largest / 2, largest}) {
-            std::vector<double> values(problem->M * K, rest);
-            for (int64_t m = 0; m < problem->M; ++m) values[m * K] = largest;
-            const Tensor a = reference::FloatTensor(kFloat, {problem->M, K}, values);
-            Node node = single.node;
-            node.inputs[matmul::kA] = Operand::Of(a);
-            node.inputs[matmul::kB]->bytes = ones;
-            if (auto& z = node.inputs[matmul::kZeroPoints])
-              z->bytes = Bytes(zeros).first(z->bytes->size());
-            const Tensor y = Compute(node, nullptr);
-            const Expectation expected = {
-                {"Y", y}, Tensor::Of(kDouble, y.dims, Tolerances(Must(CheckMatMul(node)), {}))};
-            for (const Isa isa : Isa::Supported()) {
-              Context context(nullptr, isa);
-              RC_ASSERT(!Compare(std::array{Compute(node, &context)}, std::array{expected}));
-            }
+        for (const double largest : {1.0, 1.7497, -1.7497, 1.7498, 1.78, -1.79, 1.999999}) {
+          for (const double rest : {0x1.fp-24, 0x1.fp-23, 0x1.fp-22, largest / 2, largest}) {
+            AssertExtremeIsWithinTheBound(single.node, /*negative_weights=*/largest < 0, largest,
+                                          rest);
           }
         }
       });
+}
+
+// Outputs that no cache holds are written with other instructions, if they are aligned.
+TEST(Property, AHugeGatherEqualsTheReferenceAtAnyAlignment) {
+  for (const auto& [type, bits] : {std::pair(kFloat, 4), {kFloat16, 8}, {kFloat, 2}}) {
+    const Single single(GatherRecipe{
+        .format = {bits, 32, type}, .table = {9, 4096}, .index_dims = {4200 / FloatBytes(type)}});
+    const Bytes expected = single.c.data_sets[0].expected[0].output.tensor.bytes;
+    const auto buffer = Must(optimized::Buffer::Allocate(std::ssize(expected) + 4, "the output"));
+    for (const Isa isa : Isa::Supported()) {
+      for (const int offset : {0, 4}) {
+        Context context(nullptr, isa);
+        const MutableBytes output(buffer.data() + offset, expected.size());
+        Must(optimized::Run(Must(CheckGather(single.node)), output, context));
+        EXPECT_EQ(std::memcmp(output.data(), expected.data(), expected.size()), 0) << isa.name();
+        std::memset(output.data(), 0x7b, output.size());
+      }
+    }
+  }
 }
 
 Recipe DrawTensorForm(Random& random) {

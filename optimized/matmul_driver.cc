@@ -69,17 +69,16 @@ class Worker : Job {
   void MultiplyBundle(Range bundle) const {
     float* const sums = reinterpret_cast<float*>(staged_ + plan.band_bytes);
     uint8_t* const expanded = staged_ + plan.band_bytes + plan.sums_bytes;
-    const uint8_t* const panels = Panels(bundle, expanded + plan.expanded_bytes);
     for (int64_t k = 0; k < plan.depth; k += plan.slab_depth) {
-      for (int64_t p = 0; p < bundle.size(); ++p) {
-        const Slab slab = {.layout = &layout_,
-                           .panel = panels + p * layout_.bytes,
-                           .k = k,
-                           .depth = std::min(plan.slab_depth, plan.depth - k),
-                           .group = plan.group,
-                           .expanded = expanded};
-        MultiplySlab(slab, Range::Part(bundle.begin + p, layout_.width, layout_.N),
-                     Upcoming(slab, bundle, p), sums + p * band_.size() * layout_.width);
+      for (int64_t p = bundle.begin; p < bundle.end; ++p) {
+        Slab slab = {.layout = &layout_,
+                     .k = k,
+                     .depth = SlabDepth(k),
+                     .group = plan.group,
+                     .expanded = expanded};
+        const Bytes upcoming = prepared ? FindPrepared(slab, bundle, p) : Pack(slab, bundle, p);
+        MultiplySlab(slab, Range::Part(p, layout_.width, layout_.N), upcoming,
+                     sums + (p - bundle.begin) * band_.size() * layout_.width);
       }
     }
   }
@@ -88,7 +87,7 @@ class Worker : Job {
     const Method& method = *plan.method;
     const int64_t steps = slab.depth / kStep;
     const int64_t tiles = CeilDiv(band_.size(), plan.tile_rows);
-    Lookahead lookahead = {upcoming.data(), CeilDiv(std::ssize(upcoming), steps * tiles)};
+    Lookahead lookahead(upcoming, steps * tiles);
     const bool last = slab.k + slab.depth == plan.depth;
     const uint8_t* bias = call.bias.empty() ? nullptr : call.bias.data() + columns.begin * size_;
 
@@ -97,58 +96,67 @@ class Worker : Job {
       uint8_t* const corner = y + (m * layout_.N + columns.begin) * size_;
       if (slab.k == 0) std::fill_n(sums, tile.rows * layout_.width, 0.0f);
       for (int row = 0; last && row < tile.rows; ++row) {
-        Prefetch(corner + row * layout_.N * size_, columns.size() * size_ + 63);
+        Prefetch(corner + row * layout_.N * size_, columns.size() * size_ + kCacheLine - 1);
       }
       method.multiply[tile.rows - 1](slab, tile, lookahead, sums);
       if (last) kernels.finish(layout_, sums, tile.rows, columns.size(), bias, corner);
-      lookahead.at += steps * lookahead.step_bytes;
+      lookahead.Skip(steps);
       sums += tile.rows * layout_.width;
     });
   }
 
-  // The bundle's panels, which are packed into `space` unless they were prepared.
-  const uint8_t* Panels(Range bundle, uint8_t* space) const {
-    if (prepared) return prepared + bundle.begin * layout_.bytes;
-    for (int64_t p = 0; p < bundle.size(); ++p) {
-      kernels.pack(weights, layout_, (bundle.begin + p) * layout_.width, space + p * layout_.bytes);
-    }
-    return space;
+  // These two give `slab` its weights, from panel `p`. They return what to prefetch meanwhile.
+
+  Bytes Pack(Slab& slab, Range bundle, int64_t p) const {
+    uint8_t* const codes = slab.expanded + plan.expanded_bytes;
+    uint8_t* const head =
+        codes + layout_.CodeBytes(plan.slab_depth) + (p - bundle.begin) * layout_.head_bytes;
+    const int64_t n = p * layout_.width;
+    const Bytes upcoming = Share(PanelSource(weights.codes, layout_.code_stride(),
+                                             n + bundle.size() * layout_.width, layout_.width),
+                                 slab.k);
+    // Packing's own loads leave it room for a third of the prefetches.
+    const size_t early = upcoming.size() / 3;
+    if (slab.k == 0) kernels.pack_head(weights, layout_, n, head);
+    kernels.pack_codes(weights, n, slab.k, MutableBytes(codes, layout_.CodeBytes(slab.depth)),
+                       upcoming.first(early));
+    slab.head = head;
+    slab.codes = codes;
+    return upcoming.subspan(early);
   }
 
-  // What to prefetch during `slab`, which is in panel `p` of the bundle.
-  Bytes Upcoming(const Slab& slab, Range bundle, int64_t p) const {
-    // Of so many bytes that are spread evenly along K.
-    const auto share = [&](const uint8_t* from, int64_t bytes, int64_t k) {
-      const double per_k = static_cast<double>(bytes) / static_cast<double>(plan.depth);
-      const int64_t depth = std::min(plan.slab_depth, plan.depth - k);
-      return Bytes(from + static_cast<int64_t>(per_k * k), static_cast<size_t>(per_k * depth));
-    };
-    if (!prepared) {
-      // The panels are in the cache, and the columns that are packed next are not.
-      const int64_t n = std::min((bundle.end + p) * layout_.width, layout_.N);
-      const int64_t stride = layout_.code_stride();
-      return share(weights.codes.data() + n * stride, layout_.width * stride, slab.k);
-    }
+  Bytes FindPrepared(Slab& slab, Range bundle, int64_t p) const {
+    slab.head = prepared + p * layout_.bytes;
+    slab.codes = slab.head + layout_.head_bytes + layout_.CodeBytes(slab.k);
     if (plan.bundle_panels == 1) {
-      // Panels follow each other, and memory is fastest if all planes are fetched as one stream. It
-      // starts at these codes, and so has the next scales and zero points before they are needed.
-      return share(slab.panel + layout_.codes_offset + kLeadBytes, layout_.bytes, slab.k);
+      // Panels follow each other, and memory is fastest if all planes are fetched as one stream.
+      // That starts at these codes, and so has the next head before it is needed.
+      return Share(Bytes(slab.head + layout_.head_bytes + kLeadBytes, layout_.bytes), slab.k);
     }
-    // The next slab. With so many rows there is time to ask for its small planes at once.
-    const uint8_t* panel = slab.panel + layout_.bytes;
-    int64_t k = slab.k;
-    if (p + 1 == bundle.size()) {
-      k = (slab.k + slab.depth) % plan.depth;
-      if (k != 0) panel -= bundle.size() * layout_.bytes;
+
+    // The next slab. With so many rows there is time to ask for its part of the head at once.
+    const bool wraps = p + 1 == bundle.end;
+    const int64_t k = wraps ? (slab.k + slab.depth) % plan.depth : slab.k;
+    const Bytes panel(prepared + (wraps && k != 0 ? bundle.begin : p + 1) * layout_.bytes,
+                      layout_.bytes);
+    const Bytes head = panel.first(layout_.head_bytes);
+    for (const Bytes plane :
+         {head.first(layout_.zero_points_offset), head.subspan(layout_.zero_points_offset)}) {
+      const Bytes share = Share(plane, k);
+      Prefetch(share.data(), std::ssize(share) + layout_.width * sizeof(float));
     }
-    const auto plane = [&](int64_t begin, int64_t end) {
-      return share(panel + begin, end - begin, k);
+    return Share(panel.subspan(layout_.head_bytes), k);
+  }
+
+  int64_t SlabDepth(int64_t k) const { return std::min(plan.slab_depth, plan.depth - k); }
+
+  // The part for the slab at `k`, of bytes that are spread evenly along K.
+  Bytes Share(Bytes all, int64_t k) const {
+    const double per_k = static_cast<double>(all.size()) / static_cast<double>(plan.depth);
+    const auto offset = [&](int64_t at) {
+      return static_cast<size_t>(per_k * static_cast<double>(at));
     };
-    for (const Bytes small : {plane(0, layout_.zero_points_offset),
-                              plane(layout_.zero_points_offset, layout_.codes_offset)}) {
-      Prefetch(small.data(), std::ssize(small) + 128);
-    }
-    return plane(layout_.codes_offset, layout_.bytes);
+    return {all.data() + offset(k), offset(SlabDepth(k))};
   }
 
   const PanelLayout& layout_;

@@ -29,7 +29,12 @@ Result<PreparedMatMul> PreparedMatMul::Create(const Checked<MatMulWeights>& weig
   const int workers = WorkersFor(panels * layout.bytes, kLeastBytesPerWorker, context.threads());
   context.ForEach(workers, workers, [&](int64_t run, int) {
     for (int64_t p = panels * run / workers; p < panels * (run + 1) / workers; ++p) {
-      kernels.pack(*weights, layout, p * layout.width, prepared.panels_.data() + p * layout.bytes);
+      const int64_t n = p * layout.width;
+      const MutableBytes panel(prepared.panels_.data() + p * layout.bytes, layout.bytes);
+      kernels.pack_head(*weights, layout, n, panel.data());
+      kernels.pack_codes(
+          *weights, n, 0, panel.subspan(layout.head_bytes),
+          PanelSource(weights->codes, layout.code_stride(), n + layout.width, layout.width));
     }
   });
   return prepared;

@@ -135,6 +135,20 @@ TEST(PeakMemory, IsExactlyWhatIsAllocated) {
   }
 }
 
+TEST(PeakMemory, WithoutRowsIsTheMostOfAnyNumber) {
+  for (const Isa isa : Isa::Supported()) {
+    for (const MatMulFormat& format : kFormats) {
+      for (const int threads : {1, 3, 64}) {
+        int64_t most = 0;
+        for (int64_t M = 1; M < 1 << 24; M += 1 + M / 256) {
+          most = std::max(most, PeakMemory(format, M, false, threads, isa).scratch_bytes);
+        }
+        EXPECT_EQ(PeakMemory(format, std::nullopt, false, threads, isa).scratch_bytes, most);
+      }
+    }
+  }
+}
+
 TEST(PeakMemory, PreparedWeightsAreNoLargerThanTheOperandsAndEncodedOnesAreNotCopied) {
   for (const MatMulFormat& f : std::span(kFormats).subspan(1)) {
     const int64_t operands = f.N * (f.code_stride() + f.scale_stride() + f.zero_point_stride());

@@ -12,8 +12,8 @@ namespace {
 // Enough rows to bring the cost of expanding the weights down to a percent.
 constexpr int64_t kMostBandRows = 256;
 
-// A band's share of a slab and a bundle's sums each take a quarter of a 512 KB L2 cache.
-constexpr int64_t kBandSlabBytes = 128 << 10;
+// A band's share of a slab and a bundle's sums take at most five eighths of a 512 KB L2 cache.
+constexpr int64_t kBandSlabBytes = 192 << 10;
 constexpr int64_t kBundleColumns = 128;
 
 // Up to this many rows stay in L2 from one panel to the next, so each panel is read from end to
@@ -92,13 +92,16 @@ MatMulPlan::MatMulPlan(const Kernels& kernels, const MatMulFormat& format, int64
   band_bytes = band_tiles * tile_bytes;
   sums_bytes = RoundUp(band_rows * bundle_panels * layout.width * sizeof(float), kCacheLine);
   expanded_bytes = method->expanded_bytes;
-  packed_bytes = prepared ? 0 : RoundUp(bundle_panels * layout.bytes, kCacheLine);
+  packed_bytes =
+      prepared
+          ? 0
+          : RoundUp(layout.CodeBytes(slab_depth) + bundle_panels * layout.head_bytes, kCacheLine);
 }
 
 int64_t MatMulPlan::MostScratchBytes(const Kernels& kernels, const MatMulFormat& format,
                                      int threads, bool prepared) {
   // Beyond one band the method is settled, and no part is larger than with endless rows.
-  constexpr int64_t kEndlessRows = int64_t{1} << 40;
+  constexpr int64_t kEndlessRows = 1 << 30;
   int64_t most = MatMulPlan(kernels, format, kEndlessRows, threads, prepared).scratch_bytes();
   for (int64_t M = 1; M <= kMostBandRows; ++M) {
     most = std::max(most, MatMulPlan(kernels, format, M, threads, prepared).scratch_bytes());

@@ -23,7 +23,7 @@
 namespace nbits::optimized {
 
 struct MatMulPlan {
-  // M is at least 1. Unless the weights are `prepared`, workers pack each bundle as they reach it.
+  // M is at least 1. Unless the weights are `prepared`, workers pack each slab as they reach it.
   MatMulPlan(const Kernels& kernels, const MatMulFormat& format, int64_t M, int threads,
              bool prepared);
 
@@ -53,7 +53,7 @@ struct MatMulPlan {
   int64_t band_bytes;
   int64_t sums_bytes;
   int64_t expanded_bytes;
-  int64_t packed_bytes;
+  int64_t packed_bytes;  // A slab's codes, and the bundle's heads.
 };
 
 }  // namespace nbits::optimized

@@ -44,16 +44,26 @@ HWY_INLINE Floats LoadScale(Bytes scales, int64_t index) {
 }
 
 // The FP32 product of a 9-bit integer and a FLOAT16 is exact, so there is only one rounding.
-template <int kBits, ElementType kType>
+template <int kBits, ElementType kType, bool kStream>
 HWY_INLINE void DequantizeStep(const uint8_t* codes, Ints zero_point, Floats scale, uint8_t* out) {
   Unrolled<kStep / kLanes>([&]<int part>() NBITS_LAMBDA {
     const Ints centred = hn::Sub(LoadCodes<kBits>(codes + part * kLanes * kBits / 8), zero_point);
-    StoreFloats(hn::Mul(hn::ConvertTo(kF32, centred), scale), kType, out, part * kLanes);
+    const Floats value = hn::Mul(hn::ConvertTo(kF32, centred), scale);
+    // No streaming store is narrower than 16 bytes.
+if constexpr (!kStream || kLanes * FloatBytes(kType) < 16) {
+      StoreFloats(value, kType, out, part * kLanes);
+    } else if constexpr (kType == ElementType::kFloat) {
+      hn::Stream(value, kF32, reinterpret_cast<float*>(out) + part * kLanes);
+    } else {
+      const hn::Rebind<hwy::float16_t, decltype(kF32)> halves;
+      hn::Stream(hn::DemoteTo(halves, value), halves,
+                 reinterpret_cast<hwy::float16_t*>(out) + part * kLanes);
+    }
   });
 }
 
 // `upcoming` is the next row that will be read, which the hardware has no way to guess.
-template <int kBits, ElementType kType>
+template <int kBits, ElementType kType, bool kStream>
 HWY_INLINE void DequantizeRow(const GatherProblem& p, int64_t blocks, int64_t row, int64_t upcoming,
                               uint8_t* HWY_RESTRICT out) {
   constexpr int kPerByte = 8 / kBits;
@@ -80,13 +90,13 @@ HWY_INLINE void DequantizeRow(const GatherProblem& p, int64_t blocks, int64_t ro
     left -= count;
     for (; count >= kStep; count -= kStep, codes += kStep / kPerByte, out += kStep * kSize) {
       hwy::Prefetch(codes + ahead);
-      DequantizeStep<kBits, kType>(codes, zero_point, scale, out);
+      DequantizeStep<kBits, kType, kStream>(codes, zero_point, scale, out);
     }
     if (HWY_UNLIKELY(count > 0)) {
       uint8_t edge_codes[kStep] = {};
       uint8_t edge_out[kStep * kSize];
       std::memcpy(edge_codes, codes, count / kPerByte);
-      DequantizeStep<kBits, kType>(edge_codes, zero_point, scale, edge_out);
+      DequantizeStep<kBits, kType, false>(edge_codes, zero_point, scale, edge_out);
       std::memcpy(out, edge_out, count * kSize);
     }
   }
@@ -101,7 +111,7 @@ HWY_INLINE int64_t SourceRow(const GatherProblem& p, int64_t i) {
   return slice < 0 || slice >= p.slices ? -1 : (slice - position) * p.rows_per_slice + i;
 }
 
-template <int kBits, ElementType kType>
+template <int kBits, ElementType kType, bool kStream>
 void GatherRows(const GatherProblem& p, int64_t begin, int64_t end, uint8_t* output) {
   const int64_t row_bytes = p.row_length * FloatBytes(kType);
   const int64_t blocks = p.blocks();
@@ -111,19 +121,30 @@ void GatherRows(const GatherProblem& p, int64_t begin, int64_t end, uint8_t* out
     if (row < 0) {
       std::memset(output + i * row_bytes, 0, row_bytes);
     } else {
-      DequantizeRow<kBits, kType>(p, blocks, row, next < 0 ? row : next, output + i * row_bytes);
+      DequantizeRow<kBits, kType, kStream>(p, blocks, row, next < 0 ? row : next,
+                                           output + i * row_bytes);
     }
     row = next;
   }
 }
 
-template <ElementType kType>
-constexpr std::array kByWidth = {GatherRows<2, kType>, GatherRows<4, kType>, GatherRows<8, kType>};
+template <ElementType kType, bool kStream>
+constexpr std::array kByWidth = {GatherRows<2, kType, kStream>, GatherRows<4, kType, kStream>,
+                                 GatherRows<8, kType, kStream>};
 
-void Gather(const GatherProblem& p, int64_t begin, int64_t end, uint8_t* output) {
-  using enum ElementType;
-  (p.type == kFloat ? kByWidth<kFloat> : kByWidth<kFloat16>)[WidthIndex(p.bits)](p, begin, end,
-                                                                                 output);
+template <bool kStream>
+constexpr std::array kByType = {kByWidth<ElementType::kFloat, kStream>,
+                                kByWidth<ElementType::kFloat16, kStream>};
+
+void Gather(const GatherProblem& p, int64_t begin, int64_t end, bool uncached, uint8_t* output) {
+  // Streaming stores need whole, aligned vectors.
+  const auto misalignment =
+      (reinterpret_cast<uintptr_t>(output) | p.row_length * FloatBytes(p.type)) %
+      (kStep * FloatBytes(p.type));
+  const bool stream = uncached && misalignment == 0;
+  const auto& by_type = stream ? kByType<true> : kByType<false>;
+  by_type[p.type == ElementType::kFloat16][WidthIndex(p.bits)](p, begin, end, output);
+  if (stream) hwy::FlushStream();
 }
 
 }  // namespace

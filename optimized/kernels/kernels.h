@@ -43,7 +43,8 @@ struct StagedTile {
 // The part of a panel from k to k + depth, both whole groups.
 struct Slab {
   const PanelLayout* layout;
-  const uint8_t* panel;
+  const uint8_t* head;   // The panel's.
+  const uint8_t* codes;  // From k on.
   int64_t k;
   int64_t depth;
   int group;          // Its length.
@@ -60,16 +61,22 @@ inline void Prefetch(const uint8_t* from, int64_t bytes) {
   for (int64_t line = 64; line < bytes; line += 64) __builtin_prefetch(from + line);
 }
 
-// Weights that are needed later. A micro-kernel prefetches a share of them with each step, so that
-// memory delivers one even stream while it multiplies.
-struct Lookahead {
-  const uint8_t* at;
-  int64_t step_bytes;
+// Weights that are needed later. A kernel prefetches a share of them with each of its steps, so
+// that memory delivers one even stream while it works.
+class Lookahead {
+ public:
+  Lookahead(Bytes upcoming, int64_t steps)
+      : at_(upcoming.data()), step_bytes_(CeilDiv(std::ssize(upcoming), steps)) {}
 
   void Step() {
-    Prefetch(at, step_bytes);
-    at += step_bytes;
+    Prefetch(at_, step_bytes_);
+    Skip(1);
   }
+  void Skip(int64_t steps) { at_ += steps * step_bytes_; }
+
+ private:
+  const uint8_t* at_;
+  int64_t step_bytes_;
 };
 
 // The calls that a method is right for, and faster than those listed before it.
@@ -118,8 +125,12 @@ struct Kernels {
   int64_t target;  // Highway's number for what they were compiled for.
   int panel_width;
 
-  // Packs the panel that starts at column `n`. Lanes beyond N hold zeros.
-  void (*pack)(const MatMulWeights& weights, const PanelLayout& layout, int64_t n, uint8_t* panel);
+  // These pack the panel that starts at column `n`: its head, and as many codes from `k` on as
+  // `codes` holds. Lanes beyond N hold zeros. `upcoming` is prefetched meanwhile.
+  void (*pack_head)(const MatMulWeights& weights, const PanelLayout& layout, int64_t n,
+                    uint8_t* head);
+  void (*pack_codes)(const MatMulWeights& weights, int64_t n, int64_t k, MutableBytes codes,
+                     Bytes upcoming);
 
   std::array<Methods, 3> methods;  // By WidthIndex.
 
@@ -128,8 +139,10 @@ struct Kernels {
   void (*finish)(const MatMulFormat& format, const float* sums, int rows, int columns,
                  const uint8_t* bias, uint8_t* y);
 
-  // Writes the output rows from `begin` up to `end`. `output` points at row 0.
-  void (*gather)(const GatherProblem& problem, int64_t begin, int64_t end, uint8_t* output);
+  // Writes the output rows from `begin` up to `end`. `output` points at row 0. If it is
+  // `uncached`, too large to stay in a cache, they are best written past it.
+  void (*gather)(const GatherProblem& problem, int64_t begin, int64_t end, bool uncached,
+                 uint8_t* output);
 };
 
 }  // namespace nbits::optimized

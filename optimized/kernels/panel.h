@@ -42,11 +42,11 @@ struct PanelLayout : MatMulFormat {
         block_shift(std::countr_zero(static_cast<uint64_t>(block_size))),
         depth(RoundUp(K, std::min<int64_t>(block_size, kMaxGroup))),
         zero_points_offset(scale_stride() * width),
-        codes_offset(zero_points_offset + ZeroPointBytes() * width),
-        bytes(CodesOffset(depth)) {}
+        head_bytes(zero_points_offset + ZeroPointBytes() * width),
+        bytes(head_bytes + CodeBytes(depth)) {}
 
-  // Where the codes from `k` on are in a panel.
-  int64_t CodesOffset(int64_t k) const { return codes_offset + k * code_bits / 8 * width; }
+  // Of a panel's codes for so much of K.
+  int64_t CodeBytes(int64_t length) const { return length * code_bits / 8 * width; }
 
   int64_t panels() const { return CeilDiv(N, width); }
 
@@ -55,14 +55,21 @@ struct PanelLayout : MatMulFormat {
   int block_shift;  // log2(block_size)
   int64_t depth;    // K in whole groups. B has codes that far, since it stores whole blocks.
   int64_t zero_points_offset;
-  int64_t codes_offset;
-  int64_t bytes;  // Of one panel.
+  int64_t head_bytes;  // The scales and zero points, which the codes follow.
+  int64_t bytes;       // Of one panel.
 
  private:
   int64_t ZeroPointBytes() const {
     return RoundUp(zero_point_stride(), zero_points == ZeroPoints::kPacked ? 4 : 1);
   }
 };
+
+// What the panel at column `n` takes from an operand with `stride` bytes for each column. Beyond
+// the last column that is nothing.
+inline Bytes PanelSource(Bytes operand, int64_t stride, int64_t n, int width) {
+  const Bytes rest = operand.subspan(std::min<size_t>(n * stride, operand.size()));
+  return rest.first(std::min<size_t>(width * stride, rest.size()));
+}
 
 }  // namespace nbits::optimized
 

@@ -15,53 +15,46 @@ HWY_BEFORE_NAMESPACE();
 namespace nbits::optimized::HWY_NAMESPACE {
 namespace {
 
-// The unit of transposition: 16 bytes of each column of a panel.
+// The unit of transposition is a chunk: 16 bytes of each of a vector's columns.
 constexpr int kChunkBytes = 16;
-using Chunk = Words[4][kVectors];  // [word][vector]
+using Chunk = Words[4];
 
-// A cache line of each column is copied here first. In B they are often a power of two apart, and
-// would evict each other from L1 between one chunk and the next.
+// A round packs a cache line of each column.
 constexpr int kLineBytes = 64;
-using Lines = uint8_t[kWidth][kLineBytes];
+constexpr int kChunks = kLineBytes / kChunkBytes;
+constexpr int kRoundBytes = kWidth * kLineBytes;
 
-// Loading each 128-bit part of a vector from its own column does the half of the transpose that
-// would cross parts. What is left is a 4 x 4 transpose within each part.
-HWY_INLINE void LoadTransposed(const Lines& lines, int offset, Chunk& chunk) {
+// Transposes the 4 x 4 words in each 128-bit part.
+HWY_INLINE void TransposeParts(Chunk& chunk) {
   const hn::Repartition<uint64_t, decltype(kU32)> u64;
-  Unrolled<kVectors>([&]<int v>() NBITS_LAMBDA {
-    Words in[4];
-    Unrolled<4>([&]<int i>() NBITS_LAMBDA {
-      in[i] = Assemble(kU32, [&](int part) NBITS_LAMBDA {
-        return LoadAs(hn::Full128<uint32_t>(), &lines[v * kLanes + part * 4 + i][offset]);
-      });
-    });
-    const auto low01 = hn::BitCast(u64, hn::InterleaveLower(kU32, in[0], in[1]));
-    const auto low23 = hn::BitCast(u64, hn::InterleaveLower(kU32, in[2], in[3]));
-    const auto high01 = hn::BitCast(u64, hn::InterleaveUpper(kU32, in[0], in[1]));
-    const auto high23 = hn::BitCast(u64, hn::InterleaveUpper(kU32, in[2], in[3]));
-    chunk[0][v] = hn::BitCast(kU32, hn::InterleaveLower(u64, low01, low23));
-    chunk[1][v] = hn::BitCast(kU32, hn::InterleaveUpper(u64, low01, low23));
-    chunk[2][v] = hn::BitCast(kU32, hn::InterleaveLower(u64, high01, high23));
-    chunk[3][v] = hn::BitCast(kU32, hn::InterleaveUpper(u64, high01, high23));
-  });
+  const auto low01 = hn::BitCast(u64, hn::InterleaveLower(kU32, chunk[0], chunk[1]));
+  const auto low23 = hn::BitCast(u64, hn::InterleaveLower(kU32, chunk[2], chunk[3]));
+  const auto high01 = hn::BitCast(u64, hn::InterleaveUpper(kU32, chunk[0], chunk[1]));
+  const auto high23 = hn::BitCast(u64, hn::InterleaveUpper(kU32, chunk[2], chunk[3]));
+  chunk[0] = hn::BitCast(kU32, hn::InterleaveLower(u64, low01, low23));
+  chunk[1] = hn::BitCast(kU32, hn::InterleaveUpper(u64, low01, low23));
+  chunk[2] = hn::BitCast(kU32, hn::InterleaveLower(u64, high01, high23));
+  chunk[3] = hn::BitCast(kU32, hn::InterleaveUpper(u64, high01, high23));
 }
 
-// The ways to turn a chunk into its 16 * kWidth bytes of a plane.
+// The ways to write a transposed chunk into four rows of a plane, as vector `v` of each.
 
 struct KeepWords {
   static constexpr int kConsumedBytes = 16;
-  static HWY_INLINE void Apply(Chunk&) {}
+  static HWY_INLINE void Store(const Chunk& chunk, int v, uint8_t* rows) {
+    for (int i = 0; i < 4; ++i) StoreBytes(chunk[i], rows + i * kRowBytes + v * kVectorBytes);
+  }
 };
 
-// A word holds two 16-bit values, and each gets a row of its own.
+// A word holds two 16-bit values, and each gets half a row.
 struct SplitHalves {
   static constexpr int kConsumedBytes = 16;
-  static HWY_INLINE void Apply(Chunk& chunk) {
-    for (auto& row : chunk) {
-      const auto left = hn::BitCast(kU16, row[0]);
-      const auto right = hn::BitCast(kU16, row[1]);
-      row[0] = hn::BitCast(kU32, hn::ConcatEven(kU16, right, left));
-      row[1] = hn::BitCast(kU32, hn::ConcatOdd(kU16, right, left));
+  static HWY_INLINE void Store(const Chunk& chunk, int v, uint8_t* rows) {
+    const hn::Rebind<uint16_t, decltype(kU32)> halves;
+    for (int i = 0; i < 4; ++i) {
+      uint8_t* const to = rows + i * kRowBytes + v * kVectorBytes / 2;
+      StoreBytes(hn::TruncateTo(halves, chunk[i]), to);
+      StoreBytes(hn::TruncateTo(halves, hn::ShiftRight<16>(chunk[i])), to + kRowBytes / 2);
     }
   }
 };
@@ -69,16 +62,12 @@ struct SplitHalves {
 // Three words hold 32 codes of 3 bits, which become four words of 4-bit codes.
 struct WidenInt3 {
   static constexpr int kConsumedBytes = 12;
-  static HWY_INLINE void Apply(Chunk& chunk) {
-    for (int v = 0; v < kVectors; ++v) {
-      const Words w0 = chunk[0][v];
-      const Words w1 = chunk[1][v];
-      const Words w2 = chunk[2][v];
-      chunk[0][v] = Spread(w0);
-      chunk[1][v] = Spread(hn::Or(hn::ShiftRight<24>(w0), hn::ShiftLeft<8>(w1)));
-      chunk[2][v] = Spread(hn::Or(hn::ShiftRight<16>(w1), hn::ShiftLeft<16>(w2)));
-      chunk[3][v] = Spread(hn::ShiftRight<8>(w2));
-    }
+  static HWY_INLINE void Store(const Chunk& w, int v, uint8_t* rows) {
+    KeepWords::Store(
+        {Spread(w[0]), Spread(hn::Or(hn::ShiftRight<24>(w[0]), hn::ShiftLeft<8>(w[1]))),
+         Spread(hn::Or(hn::ShiftRight<16>(w[1]), hn::ShiftLeft<16>(w[2]))),
+         Spread(hn::ShiftRight<8>(w[2]))},
+        v, rows);
   }
 
   // Moves apart the halves of the low 24 bits, then their halves, then theirs.
@@ -91,58 +80,84 @@ struct WidenInt3 {
   }
 };
 
+// Loading each 128-bit part of a vector from its own column does the half of the transpose that
+// would cross parts. A line is used up at once, since in B the columns are often a power of two
+// apart and evict each other from L1.
 template <class Convert>
-HWY_INLINE void PackLines(const Lines& lines, uint8_t* to) {
-  for (int c = 0; c < kLineBytes / kChunkBytes; ++c, to += kChunkBytes * kWidth) {
-    Chunk chunk;
-    LoadTransposed(lines, c * Convert::kConsumedBytes, chunk);
-    Convert::Apply(chunk);
-    Unrolled<4 * kVectors>([&]<int i>() NBITS_LAMBDA {
-      StoreBytes(chunk[i / kVectors][i % kVectors], to + i * kVectorBytes);
+HWY_INLINE void PackRound(const uint8_t* from, int64_t stride, uint8_t* to, Lookahead& lookahead) {
+  for (int v = 0; v < kVectors; ++v, from += kLanes * stride) {
+    Chunk chunks[kChunks];
+    Unrolled<4 * kChunks>([&]<int index>() NBITS_LAMBDA {
+      constexpr int kColumn = index / kChunks;
+      constexpr int kChunk = index % kChunks;
+      if constexpr (kChunk == 0) lookahead.Step();
+      chunks[kChunk][kColumn] = Assemble(kU32, [&](int part) NBITS_LAMBDA {
+        return LoadAs(hn::Full128<uint32_t>(),
+                      from + (part * 4 + kColumn) * stride + kChunk * Convert::kConsumedBytes);
+      });
+    });
+    Unrolled<kChunks>([&]<int c>() NBITS_LAMBDA {
+      TransposeParts(chunks[c]);
+      Convert::Store(chunks[c], v, to + c * 4 * kRowBytes);
     });
   }
 }
 
-// Fills a plane from `columns` columns that are `stride` bytes apart.
+// Part of an operand that has `stride` bytes for each column.
+struct Columns {
+  Columns(Bytes operand, int64_t column_bytes, int64_t n, int64_t skipped_bytes = 0)
+      : first(operand.data() + n * column_bytes + skipped_bytes),
+        stride(column_bytes),
+        length(column_bytes - skipped_bytes),
+        count(std::min<int64_t>(kWidth, std::ssize(operand) / column_bytes - n)) {}
+
+  const uint8_t* first;
+  int64_t stride;
+  int64_t length;  // From `first` to the end of its column.
+  int count;
+};
+
 template <class Convert>
-void PackPlane(const uint8_t* from, int64_t stride, int columns, uint8_t* to, const uint8_t* end) {
-  constexpr int kConsumedBytes = kLineBytes / kChunkBytes * Convert::kConsumedBytes;
-  HWY_ALIGN Lines lines;
-  for (int64_t offset = 0; to < end; offset += kConsumedBytes, to += sizeof(Lines)) {
-    if (columns == kWidth && offset + kLineBytes <= stride) {
-      for (int column = 0; column < kWidth; ++column) {
-        hwy::Prefetch(from + (stride + offset) * kWidth + column * kLineBytes);  // The next panel.
-        std::memcpy(lines[column], from + column * stride + offset, kLineBytes);
+void PackPlane(const Columns& columns, MutableBytes plane, Bytes upcoming) {
+  const int64_t size = std::ssize(plane);
+  Lookahead lookahead(upcoming, CeilDiv(size, kRoundBytes) * kVectors * 4);
+  HWY_ALIGN uint8_t edge_lines[kWidth][kLineBytes];
+  HWY_ALIGN uint8_t edge_rows[kRoundBytes];
+  for (int64_t read = 0, written = 0; written < size;
+       read += kChunks * Convert::kConsumedBytes, written += kRoundBytes) {
+    const uint8_t* from = columns.first + read;
+    int64_t stride = columns.stride;
+    if (columns.count < kWidth || read + kLineBytes > columns.length) {
+      std::memset(edge_lines, 0, sizeof(edge_lines));
+      for (int i = 0; i < columns.count; ++i) {
+        std::memcpy(edge_lines[i], from + i * stride,
+                    std::min<int64_t>(kLineBytes, columns.length - read));
       }
-    } else {
-      std::memset(lines, 0, sizeof(lines));
-      for (int column = 0; column < columns; ++column) {
-        std::memcpy(lines[column], from + column * stride + offset,
-                    std::min<int64_t>(kLineBytes, stride - offset));
-      }
+      from = edge_lines[0];
+      stride = kLineBytes;
     }
-    if (to + sizeof(Lines) <= end) {
-      PackLines<Convert>(lines, to);
-    } else {
-      HWY_ALIGN uint8_t packed[sizeof(Lines)];
-      PackLines<Convert>(lines, packed);
-      std::memcpy(to, packed, end - to);
-    }
+    const bool whole = written + kRoundBytes <= size;
+    PackRound<Convert>(from, stride, whole ? &plane[written] : edge_rows, lookahead);
+    if (!whole) std::memcpy(&plane[written], edge_rows, size - written);
   }
 }
 
-void Pack(const MatMulWeights& w, const PanelLayout& layout, int64_t n, uint8_t* panel) {
-  const int columns = std::min<int64_t>(kWidth, w.N - n);
+void PackHead(const MatMulWeights& w, const PanelLayout& layout, int64_t n, uint8_t* head) {
   const auto pack = [&](auto plane, Bytes operand, int64_t stride, int64_t begin, int64_t end) {
-    plane(operand.data() + n * stride, stride, columns, panel + begin, panel + end);
+    plane(Columns(operand, stride, n), {head + begin, head + end},
+          PanelSource(operand, stride, n + kWidth, kWidth));
   };
   const auto words = PackPlane<KeepWords>;
   const auto floats = FloatBytes(w.type) == 4 ? words : PackPlane<SplitHalves>;
   pack(floats, w.scales, w.scale_stride(), 0, layout.zero_points_offset);
+  if (w.zero_points == ZeroPoints::kAbsent) return;
   pack(w.zero_points == ZeroPoints::kFloating ? floats : words, w.zero_point_bytes,
-       w.zero_point_stride(), layout.zero_points_offset, layout.codes_offset);
-  pack(w.bits == 3 ? PackPlane<WidenInt3> : words, w.codes, w.code_stride(), layout.codes_offset,
-       layout.bytes);
+       w.zero_point_stride(), layout.zero_points_offset, layout.head_bytes);
+}
+
+void PackCodes(const MatMulWeights& w, int64_t n, int64_t k, MutableBytes codes, Bytes upcoming) {
+  const Columns from(w.codes, w.code_stride(), n, k * w.bits / 8);
+  (w.bits == 3 ? PackPlane<WidenInt3> : PackPlane<KeepWords>)(from, codes, upcoming);
 }
 
 HWY_INLINE void FinishRow(ElementType type, const float* sums, const uint8_t* bias, uint8_t* y) {
@@ -176,7 +191,8 @@ void Finish(const MatMulFormat& format, const float* sums, int rows, int columns
 void AddPanelKernels(Kernels& kernels) {
   kernels.target = HWY_TARGET;
   kernels.panel_width = kWidth;
-  kernels.pack = Pack;
+  kernels.pack_head = PackHead;
+  kernels.pack_codes = PackCodes;
   kernels.finish = Finish;
 }
 

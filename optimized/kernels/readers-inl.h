@@ -23,9 +23,9 @@ class SlabReader {
   static constexpr int kStepBytes = kWordsPerStep * kRowBytes;
 
   HWY_INLINE explicit SlabReader(const Slab& slab)
-      : codes_(slab.panel + slab.layout->CodesOffset(slab.k)),
-        scales_(slab.panel),
-        zero_points_(slab.panel + slab.layout->zero_points_offset),
+      : codes_(slab.codes),
+        scales_(slab.head),
+        zero_points_(slab.head + slab.layout->zero_points_offset),
         type_(slab.layout->type),
         form_(slab.layout->zero_points),
         zero_point_bits_(slab.layout->zero_point_bits()),
