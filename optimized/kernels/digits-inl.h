@@ -30,6 +30,12 @@ struct OneDigit {
     // Below 2^-119 the unit would be subnormal and its inverse could overflow.
     return hn::Div(LargerMagnitude(largest, hn::Set(kF32, 0x1p-119f)), hn::Set(kF32, 127));
   }
+
+  // Beside 1.5 * 2^23 a float has no bits left for a fraction, and its last ones are the integer.
+  static HWY_INLINE Ints RoundedProduct(Floats a, Floats b) {
+    const Floats shifter = hn::Set(kF32, 0x1.8p23f);
+    return hn::Sub(hn::BitCast(kI32, hn::MulAdd(a, b, shifter)), hn::BitCast(kI32, shifter));
+  }
 };
 
 // Level 0: three digits, as many bits as an FP32 significand has. The unit is a power of two, and
@@ -49,6 +55,10 @@ struct ThreeDigits {
     if (largest_code != 0) range = LargerMagnitude(range, hn::Abs(sum));
     range = hn::Mul(range, hn::Set(kF32, 1.143f));  // Just above 128 / 112.
     return hn::Mul(hn::And(range, hn::Inf(kF32)), hn::Set(kF32, 0x1p-22f));
+  }
+
+  static HWY_INLINE Ints RoundedProduct(Floats a, Floats b) {
+    return hn::NearestInt(hn::Mul(a, b));
   }
 };
 
@@ -116,7 +126,7 @@ void StageDigits(const PanelLayout& layout, int group, const uint8_t* a, int row
             Words digits[kStep / kLanes];
             for (int part = 0; part < kStep / kLanes; ++part) {
               const Floats value = batch.Values(g, step + part * kLanes);
-              const Ints whole = hn::NearestInt(hn::Mul(value, hn::Set(kF32, inverse[g])));
+              const Ints whole = Digits::RoundedProduct(value, hn::Set(kF32, inverse[g]));
               digits[part] = ToDigits<kDigits, kForm>(whole);
               sum = hn::Add(sum, kForm == Form::kPaired ? PairStarts(digits[part]) : whole);
             }

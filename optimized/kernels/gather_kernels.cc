@@ -50,7 +50,7 @@ HWY_INLINE void DequantizeStep(const uint8_t* codes, Ints zero_point, Floats sca
     const Ints centred = hn::Sub(LoadCodes<kBits>(codes + part * kLanes * kBits / 8), zero_point);
     const Floats value = hn::Mul(hn::ConvertTo(kF32, centred), scale);
     // No streaming store is narrower than 16 bytes.
-if constexpr (!kStream || kLanes * FloatBytes(kType) < 16) {
+    if constexpr (!kStream || kLanes * FloatBytes(kType) < 16) {
       StoreFloats(value, kType, out, part * kLanes);
     } else if constexpr (kType == ElementType::kFloat) {
       hn::Stream(value, kF32, reinterpret_cast<float*>(out) + part * kLanes);
