@@ -25,6 +25,11 @@ constexpr double kShortestCountedCall = 200e-6;
 
 using Turn = Adapter::Timed;
 
+double Median(std::vector<double> values) {
+  std::ranges::sort(values);
+  return values[values.size() / 2];
+}
+
 struct Contender {
   std::string label;
   const Workload* workload;
@@ -34,10 +39,8 @@ struct Contender {
   Result<double> error = 0;  // Or why it is out.
 
   Result<Timing> timing() const {
-    std::vector<double> sorted = seconds;
-    std::ranges::sort(sorted);
     return error.transform(
-        [&](double rms) { return Timing{sorted[sorted.size() / 2] / workload->nodes(), rms}; });
+        [&](double rms) { return Timing{Median(seconds) / workload->nodes(), rms}; });
   }
 };
 
@@ -53,8 +56,10 @@ Result<Turn> OwnTurn(OwnRun& run) {
   return turn;
 }
 
-Status TakeTurns(std::vector<Contender>& contenders) {
+// `before_round` is called just before each of our own turns.
+Status TakeTurns(std::vector<Contender>& contenders, const std::function<void()>& before_round) {
   for (int round = 0; round < kTurns; ++round) {
+    before_round();
     double best_peer = INFINITY;
     for (const Contender& c : std::span(contenders).subspan(1)) {
       if (round > 0 && c.error && c.label != kPlugIn)
@@ -97,7 +102,8 @@ class Arena {
   Status Open(std::span<const Peer> peers) {
     for (const Peer& peer : peers)
       adapters_.emplace_back(&peer, NBITS_TRY(peer.start(pool_.threads())));
-    limits_ = NBITS_TRY(MeasureLimits(context_));
+    machine_ = NBITS_TRY(Machine::Create(context_));
+    limits_ = machine_->Peaks();
     return {};
   }
 
@@ -124,11 +130,19 @@ class Arena {
              [&] { return adapter->Time(workload.as_case(), directory.path(), kTurnSeconds); }});
       }
     }
-    NBITS_TRY(TakeTurns(contenders));
+    // Bandwidth doubles and halves as a host moves virtual cores about, so it takes turns too.
+    std::vector<double> bandwidths;
+    NBITS_TRY(TakeTurns(contenders, [&] {
+      if (point.gather) bandwidths.push_back(machine_->WriteBytes());
+      if (point.from_memory()) bandwidths.push_back(machine_->ReadBytes());
+    }));
+    Limits limits = limits_;
+    if (!bandwidths.empty())
+      (point.gather ? limits.write_bytes : limits.read_bytes) = Median(bandwidths);
 
     PointResult result = {point, workload.nodes(),
                           NBITS_TRY(Within(point.Id(), contenders[0].timing())),
-                          run.preparing_seconds() / workload.nodes(), LimitSeconds(point, limits_)};
+                          run.preparing_seconds() / workload.nodes(), LimitSeconds(point, limits)};
     for (const Contender& c : std::span(contenders).subspan(1))
       result.peers.emplace(c.label, c.timing());
     return result;
@@ -143,6 +157,7 @@ class Arena {
   optimized::ThreadPool pool_;
   optimized::Context context_;
   std::vector<std::pair<const Peer*, std::unique_ptr<Adapter>>> adapters_;
+  std::optional<Machine> machine_;
   Limits limits_ = {};
 };
 

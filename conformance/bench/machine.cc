@@ -1,7 +1,7 @@
 #include "conformance/bench/machine.h"
 
 #include <algorithm>
-#include <array>
+
 #include <cstring>
 #include <fstream>
 
@@ -17,12 +17,10 @@ HWY_BEFORE_NAMESPACE();
 namespace nbits::optimized::HWY_NAMESPACE {
 namespace {
 
-// Each probe works on its part of a buffer, and returns the bytes or operations that it did.
-
-constexpr int kStreams = 4;  // One stream leaves some of a core's requests to memory unused.
 constexpr int kChains = 12;  // Enough to hide the latency of every unit.
 constexpr int kRounds = 1 << 20;
 
+template <int kStreams>
 double Read(MutableBytes part) {
   const size_t length = part.size() / kStreams;
   Words sum = hn::Zero(kU32);
@@ -65,13 +63,13 @@ double MultiplyIntegers(MutableBytes) {
   });
 }
 
-using Probes = std::array<double (*)(MutableBytes), 4>;
-
-Probes ProbesFor([[maybe_unused]] Isa isa) {
+conformance::bench::Probes ProbesFor([[maybe_unused]] Isa isa) {
+  conformance::bench::Probes probes = {Read<1>, Read<4>, Write, MultiplyFloats,
+                                       MultiplyIntegers<Dot<4>>};
 #if HWY_TARGET == HWY_AVX2
-  if (isa.name() == "AVX2_VNNI") return {Read, Write, MultiplyFloats, MultiplyIntegers<VexQuadDot>};
+  if (isa.name() == "AVX2_VNNI") probes.integers = MultiplyIntegers<VexQuadDot>;
 #endif
-  return {Read, Write, MultiplyFloats, MultiplyIntegers<Dot<4>>};
+  return probes;
 }
 
 }  // namespace
@@ -89,31 +87,46 @@ int64_t CacheBytes() {
   return std::max<int64_t>(kilobytes << 10, 64 << 20);
 }
 
-Result<Limits> MeasureLimits(const optimized::Context& context) {
+Result<Machine> Machine::Create(const optimized::Context& context) {
+  Machine machine;
+  machine.context_ = &context;
   const optimized::Isa isa = context.isa();
-  std::array<double (*)(MutableBytes), 4> probes = {};
 #define NBITS_CHOOSE(TARGET, NAMESPACE) \
-  if (isa.kernels().target == (TARGET)) probes = optimized::NAMESPACE::ProbesFor(isa);
+  if (isa.kernels().target == (TARGET)) machine.probes_ = optimized::NAMESPACE::ProbesFor(isa);
   HWY_VISIT_TARGETS(NBITS_CHOOSE)
 #undef NBITS_CHOOSE
 
-  const int threads = context.threads();
-  const int64_t part = RoundUp(8 * CacheBytes() / threads, 4096);
-  const auto buffer = NBITS_TRY(optimized::Buffer::Allocate(part * threads, "measuring bandwidth"));
-  std::memset(buffer.data(), 1, buffer.size());
-  const auto best = [&](int probe) {
-    double rate = 0;
-    for (int attempt = 0; attempt < 12; ++attempt) {
-      std::atomic<double> done = 0;
-      const Stopwatch stopwatch;
-      context.ForEach(threads, threads, [&](int64_t i, int) {
-        done += probes[probe](MutableBytes(buffer.data() + i * part, part));
-      });
-      rate = std::max(rate, done / stopwatch.seconds());
-    }
-    return rate;
-  };
-  return Limits{best(0), best(1), best(2), best(3)};
+  const int64_t part = RoundUp(8 * CacheBytes() / context.threads(), 4096);
+  machine.buffer_ =
+      NBITS_TRY(optimized::Buffer::Allocate(part * context.threads(), "measuring bandwidth"));
+  std::memset(machine.buffer_.data(), 1, machine.buffer_.size());
+  return machine;
+}
+
+double Machine::Rate(Probe probe, int attempts) const {
+  const int threads = context_->threads();
+  const int64_t part = buffer_.size() / threads;
+  double rate = 0;
+  for (int attempt = 0; attempt < attempts; ++attempt) {
+    std::atomic<double> done = 0;
+    const Stopwatch stopwatch;
+    context_->ForEach(threads, threads, [&](int64_t i, int) {
+      done += probe(MutableBytes(buffer_.data() + i * part, part));
+    });
+    rate = std::max(rate, done / stopwatch.seconds());
+  }
+  return rate;
+}
+
+double Machine::ReadBytes(int attempts) const {
+  return std::max(Rate(probes_.read_one_stream, attempts),
+                  Rate(probes_.read_four_streams, attempts));
+}
+
+Limits Machine::Peaks() const {
+  constexpr int kAttempts = 12;
+  return {ReadBytes(kAttempts), WriteBytes(kAttempts), Rate(probes_.floats, kAttempts),
+          Rate(probes_.integers, kAttempts)};
 }
 
 }  // namespace nbits::conformance::bench
