@@ -92,7 +92,7 @@ typedef void nbits_parallel_for(void* user, size_t count, void (*task)(void* wor
 
 // All zeros ask for the best instruction set, and a thread of the context's own for each CPU.
 typedef struct nbits_options {
-  const char* isa;                   // "SSE2", "AVX2", "AVX3" (AVX-512) or "AVX3_DL" (with VNNI)
+  const char* isa;                   // Such as "AVX2". An unknown name gets the list as its error.
   int32_t threads;                   // Up to 1024, the caller's included.
   nbits_parallel_for* parallel_for;  // If set, the context starts no threads.
   void* user;                        // For it. This one must outlive the context.
