@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
@@ -43,8 +44,7 @@ struct Instruction {
     if (mode == 1) displacement = code[length] - (code[length] & 128) * 2;
     if (mode == 2) std::memcpy(&displacement, code + length, 4);
     length += mode * mode;
-    address = reinterpret_cast<uint8_t*>(value(base, 5) +
-                                         displacement);  // NOLINT(performance-no-int-to-ptr)
+    address = std::bit_cast<uint8_t*>(value(base, 5) + displacement);
   }
 
   int operation;  // The implied prefix, then the opcode.
@@ -60,6 +60,7 @@ struct Register {
   int8_t bytes[16][64];
 };
 
+std::array<uint8_t, 64> configuration;
 std::array<Register, 8> unit;
 int64_t multiplication_count = 0;
 
@@ -70,9 +71,11 @@ Register& Configured(int number) {
 }
 
 void Configure(const uint8_t* shapes) {
-  std::array<uint8_t, 64> rest;
-  std::memcpy(rest.data(), shapes, rest.size());
-  Require(std::exchange(rest[0], 0) == 1, "palette 1");
+  std::memcpy(configuration.data(), shapes, configuration.size());
+  unit = {};
+  auto rest = configuration;
+  if (rest[0] == 0) return configuration.fill(0);
+  Require(std::exchange(rest[0], 0) == 1, "palette 0 or 1");
   for (int i = 0; i < 8; ++i) {
     unit[i] = {std::exchange(rest[48 + i], 0), std::exchange(rest[16 + 2 * i], 0)};
     Require(unit[i].rows <= 16 && unit[i].row_bytes <= 64 &&
@@ -99,15 +102,16 @@ void MultiplyAdd(Register& c, const Register& a, const Register& b) {
 
 void Execute(const Instruction& i) {
   enum {
-    kConfigureOrRelease = 0x049,
+    kConfigure = 0x049,
+    kTellConfiguration = 0x149,
     kZero = 0x349,
     kLoad = 0x34b,
     kStore = 0x24b,
     kSignedDots = 0x35e
   };
-  if (i.operation == kConfigureOrRelease) {
-    if (i.address) return Configure(i.address);
-    unit = {};
+  if (i.operation == kConfigure && i.address) return Configure(i.address);
+  if (i.operation == kTellConfiguration && i.address) {
+    std::ranges::copy(configuration, i.address);
     return;
   }
   Register& r = Configured(i.operands[0]);
@@ -141,6 +145,5 @@ AmxEmulator::AmxEmulator() {
 AmxEmulator::~AmxEmulator() { sigaction(SIGILL, &previous_, nullptr); }
 
 int64_t AmxEmulator::multiplications() { return multiplication_count; }
-bool AmxEmulator::configured() { return unit[0].rows > 0; }
 
 }  // namespace nbits::conformance

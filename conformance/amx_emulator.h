@@ -16,7 +16,6 @@ class AmxEmulator {
   ~AmxEmulator();
 
   static int64_t multiplications();
-  static bool configured();
 
  private:
   struct sigaction previous_ = {};

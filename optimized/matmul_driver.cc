@@ -39,7 +39,10 @@ class Worker : Job {
     staged_ = scratch + worker * plan.worker_bytes();
     const Range band = Range::Part(task / plan.bundles, plan.band_rows, call.M);
     if (band.end != band_.end) Stage(band);
+    const Method& method = *plan.method;
+    const AmxShapes shapes = method.save_shapes ? method.save_shapes() : AmxShapes();
     MultiplyBundle(Range::Part(task % plan.bundles, plan.bundle_panels, layout_.panels()));
+    if (method.restore_shapes) method.restore_shapes(shapes);
   }
 
  private:

@@ -72,8 +72,8 @@ MatMulPlan::MatMulPlan(const Kernels& kernels, const MatMulFormat& format, int64
   const int64_t most_rows =
       std::min(kMostBandRows, kBandSlabBytes / (slab_depth * method->value_bytes));
   const int64_t least_bands =
-      std::max({CeilDiv(tiles, CeilDiv(most_rows, tile_rows)), CheapestBands(M, format.N, workers),
-                CeilDiv(workers, panels)});
+      std::max({CeilDiv(tiles, CeilDiv(most_rows, method->tile_rows)),
+                CheapestBands(M, format.N, workers), CeilDiv(workers, panels)});
   const int64_t band_tiles = CeilDiv(tiles, least_bands);
   band_rows = band_tiles * tile_rows;
   bands = CeilDiv(tiles, band_tiles);

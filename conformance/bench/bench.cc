@@ -56,7 +56,6 @@ Result<Turn> OwnTurn(OwnRun& run) {
   return turn;
 }
 
-// `before_round` is called just before each of our own turns.
 Status TakeTurns(std::vector<Contender>& contenders, const std::function<void()>& before_round) {
   for (int round = 0; round < kTurns; ++round) {
     before_round();

@@ -28,6 +28,15 @@ bool Permitted() {
   return permitted;
 }
 
+AmxShapes CurrentShapes() {
+  AmxShapes shapes;
+  asm volatile("sttilecfg %0" : "=m"(shapes));
+  return shapes;
+}
+
+// All zeros, which a thread starts with, release the unit.
+void SetShapes(const AmxShapes& shapes) { asm volatile("ldtilecfg %0" : : "m"(shapes)); }
+
 // The unit's eight registers, each of up to 16 rows of 64 bytes. They hold two vectors' weights,
 // two halves of the lines of digits, and the four products of those.
 class MatrixUnit {
@@ -37,30 +46,27 @@ class MatrixUnit {
 
   // The halves of an odd number of lines overlap by one.
   HWY_INLINE MatrixUnit(int lines, int group) : group_(group), second_half_(lines / 2) {
-    struct {
-      uint8_t palette = 1;
-      uint8_t reserved[15] = {};
-      uint16_t row_bytes[16] = {};
-      uint8_t rows[16] = {};
-    } shapes;
-    for (int i = 0; i < kWeights + kVectors; ++i) {
-      shapes.row_bytes[i] = i >= kDigits && i < kWeights ? group : kVectorBytes;
-      shapes.rows[i] = i >= kWeights ? group / 4 : lines - second_half_;
+    constexpr int kRowBytesAt = 16;  // In 16 bits for each register.
+    constexpr int kRowsAt = 48;
+    AmxShapes shapes = {1};  // The only palette.
+    for (int i = 0; i < kFirstWeights + kVectors; ++i) {
+      shapes[kRowBytesAt + 2 * i] = i >= kFirstDigits && i < kFirstWeights ? group : kVectorBytes;
+      shapes[kRowsAt + i] = i >= kFirstWeights ? group / 4 : lines - second_half_;
     }
-    asm volatile("ldtilecfg %0" : : "m"(shapes));
+    // Setting them is slow, and only a shorter last tile changes them.
+    if (shapes != CurrentShapes()) SetShapes(shapes);
   }
-  HWY_INLINE ~MatrixUnit() { asm volatile("tilerelease"); }
 
   // Starts on one group.
   HWY_INLINE void Multiply(const uint8_t* digits, const CentredQuads& quads) const {
     Unrolled<kVectors>([&]<int v>()
-                           NBITS_LAMBDA { Load<kWeights + v>(quads.Address(v), kRowBytes); });
+                           NBITS_LAMBDA { Load<kFirstWeights + v>(quads.Address(v), kRowBytes); });
     Unrolled<2>([&]<int half>() NBITS_LAMBDA {
-      Load<kDigits + half>(digits + half * second_half_ * group_, group_);
+      Load<kFirstDigits + half>(digits + half * second_half_ * group_, group_);
       Unrolled<kVectors>([&]<int v>() NBITS_LAMBDA {
         asm volatile("tilezero %%tmm%c0; tdpbssd %%tmm%c2, %%tmm%c1, %%tmm%c0"
                      :
-                     : "i"(half * kVectors + v), "i"(kDigits + half), "i"(kWeights + v));
+                     : "i"(half * kVectors + v), "i"(kFirstDigits + half), "i"(kFirstWeights + v));
       });
     });
   }
@@ -78,8 +84,8 @@ class MatrixUnit {
 
  private:
   // The first register of each kind, after the products.
-  static constexpr int kDigits = 2 * kVectors;
-  static constexpr int kWeights = kDigits + 2;
+  static constexpr int kFirstDigits = 2 * kVectors;
+  static constexpr int kFirstWeights = kFirstDigits + 2;
 
   template <int kRegister>
   static HWY_INLINE void Load(const uint8_t* from, int64_t stride) {
@@ -93,27 +99,27 @@ class MatrixUnit {
   int second_half_;
 };
 
-// For each group: sums += scale * unit * sum of digits * centred codes. The unit is one group ahead
+// For each group: sums += scale * unit * sum of digits * centred codes. AMX is one group ahead
 // of the vectors, so that both are at work.
 template <int kDigits>
 void Multiply(const Slab& slab, const StagedTile& tile, Lookahead lookahead,
               float* HWY_RESTRICT sums) {
   const int rows = tile.rows;
   const int group = slab.group;
-  const MatrixUnit unit(rows * kDigits, group);
+  const MatrixUnit amx(rows * kDigits, group);
   CentredQuads quads(slab);
   const uint8_t* a = tile.values;
   const GroupTotals* totals = tile.totals;
-  unit.Multiply(a, quads);
+  amx.Multiply(a, quads);
   for (int64_t k = slab.k, end = k + slab.depth; k < end; k += group, totals += rows) {
     HWY_ALIGN int32_t dots[MatrixUnit::kMostLines][kWidth];
-    unit.Store(dots);
+    amx.Store(dots);
     for (int step = 0; step < group; step += kStep, quads.NextStep()) lookahead.Step();
     Floats scales[kVectors];
     Floats unused[kVectors];
     quads.EndGroup(k, scales, unused);
     a += rows * kDigits * group;
-    if (k + group < end) unit.Multiply(a, quads);
+    if (k + group < end) amx.Multiply(a, quads);
 
     for (int r = 0; r < rows; ++r) {
       for (int v = 0; v < kVectors; ++v) {
@@ -134,6 +140,8 @@ Method MatrixMethod() {
   Method method = DigitsMethod<MatrixUnit, kBits, Digits, Form::kMatrix>(
       {.least_rows = kRows / 2, .permitted = Permitted}, kRows);
   method.multiply.fill(Multiply<Digits::kDigits>);
+  method.save_shapes = CurrentShapes;
+  method.restore_shapes = SetShapes;
   return method;
 }
 

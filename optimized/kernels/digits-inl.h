@@ -47,8 +47,9 @@ struct ThreeDigits {
   // Only from so many on is the error sure to be within that of FP32 sums.
   static constexpr int kLeastGroups = 3;
 
-  // The least that keeps each top digit within 112, which leaves room to add a centred code, and
-  // the group's product with codes up to `largest_code` within 2^31.
+  // The least power of two, from 2^-126 on, that keeps each top digit within 112, which leaves room
+  // to add a centred code. Unless `largest_code` is 0, it also keeps the group's product with codes
+  // up to that within 2^31.
   static HWY_INLINE Floats Units(Floats largest, Floats total, int largest_code) {
     const Floats sum = hn::Mul(total, hn::Set(kF32, static_cast<float>(largest_code) / 256));
     Floats range = LargerMagnitude(largest, hn::Set(kF32, 0x1p-104f));
@@ -145,11 +146,15 @@ void StageDigits(const PanelLayout& layout, int group, const uint8_t* a, int row
         const Ints whole_sums = SumEach(sums);
         const auto start = LanesOf(whole_sums);
         const auto sum = LanesOf(hn::Mul(hn::ConvertTo(kF32, whole_sums), units));
-        const auto unit = LanesOf(kForm == Form::kPaired ? hn::GetExponent(units) : units);
+        const auto unit = LanesOf(units);
+        const auto exponent = LanesOf(hn::GetExponent(units));
         for (int g = 0; g < batch.groups; ++g, totals += rows) {
-          totals->unit = unit[g];
-          if constexpr (kForm == Form::kPaired) totals->start = start[g];
-          if constexpr (kForm == Form::kPacked) totals->sum = sum[g];
+          if constexpr (kForm == Form::kPaired) {
+            *totals = {.start = start[g], .exponent = exponent[g]};
+          } else {
+            totals->unit = unit[g];
+            if constexpr (kForm == Form::kPacked) totals->sum = sum[g];
+          }
         }
       });
 }

@@ -81,9 +81,11 @@ void Multiply(const Slab& slab, const StagedTile& tile, Lookahead lookahead,
       Ints by_digit[kDigits];
       for (int i = 0; i < kDigits; ++i) by_digit[i] = Product::Total(dots[r * kDigits + i][v]);
       const Floats units = JoinDigits<Quads::kNarrow>(by_digit);
-      const Floats unit = hn::Set(kF32, totals[r].unit);
+
       // Scaling by a power of two is one more thing that AMD does beside its multipliers.
-      Floats dot = kForm == Form::kPaired ? hn::MulByFloorPow2(units, unit) : hn::Mul(units, unit);
+      Floats dot = kForm == Form::kPaired
+                       ? hn::MulByFloorPow2(units, hn::Set(kF32, totals[r].exponent))
+                       : hn::Mul(units, hn::Set(kF32, totals[r].unit));
       if constexpr (kForm == Form::kPacked) {
         dot = hn::NegMulAdd(zero_points[v], hn::Set(kF32, totals[r].sum), dot);
       }

@@ -26,13 +26,17 @@ struct GroupTotals {
     float sum;      // Of the values as they are multiplied. Times the zero point, it is subtracted.
     int32_t start;  // For paired digits: what their sums start from.
   };
-  float unit;  // What 1 stands for, where the values are integers. For paired digits, its log2.
+  union {
+    float unit;      // What 1 stands for, where the values are integers.
+    float exponent;  // For paired digits: its log2.
+  };
 };
 
 // A tile is the few rows of A that a micro-kernel multiplies at once. Staging interleaves them, so
 // that the kernel reads one forward stream at constant offsets:
 //
-//   values   [step][row][kStep]     floats, or digits; zero beyond K
+//   values   [step][row][kStep]           floats; zero beyond K
+//        or  [run][row][digit][run]       bytes; a run is a step, or for AMX a group
 //   totals   [group][row]
 struct StagedTile {
   uint8_t* values;
@@ -89,6 +93,9 @@ struct Scope {
   bool (*permitted)() = nullptr;  // If the operating system has a say. It is asked last.
 };
 
+// How AMX's registers are shaped. That is a setting of the thread, which its owner may rely on.
+using AmxShapes = std::array<uint8_t, 64>;
+
 // One way to multiply. A direct method unpacks the codes in registers, again for each tile. An
 // expanding one unpacks a slab into L1 once, which pays when there are many tiles.
 struct Method {
@@ -110,6 +117,10 @@ struct Method {
   using Multiply = void (*)(const Slab& slab, const StagedTile& tile, Lookahead lookahead,
                             float* sums);
   std::array<Multiply, kMaxTileRows> multiply;
+
+  // Null unless `multiply` changes the shapes.
+  AmxShapes (*save_shapes)();
+  void (*restore_shapes)(const AmxShapes& shapes);
 };
 
 // For one width of code. A call takes the last method whose scope it is in, and the first has none.

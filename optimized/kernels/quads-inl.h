@@ -40,10 +40,8 @@ enum class Form {
   kPacked,
 
   // Unsigned digits times `code - zero point`, which fits a signed byte if the codes are narrow.
-  // The
-  // top digit is 128 too large. What that adds is the same for all rows, and the sums start from
-  // its
-  // negative: zero points cost nothing.
+  // The top digit is 128 too large. What that adds is the same for all rows, and the sums start
+  // from its negative: zero points cost nothing.
   kCentred,
 
   // Centred, but two top digits x and two weights w take one multiplication (Winograd, 1968):
