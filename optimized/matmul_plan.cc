@@ -77,6 +77,8 @@ MatMulPlan::MatMulPlan(const Kernels& kernels, const MatMulFormat& format, int64
   const int64_t band_tiles = CeilDiv(tiles, least_bands);
   band_rows = band_tiles * tile_rows;
   bands = CeilDiv(tiles, band_tiles);
+  // A single tile needs no slabs. Direct methods add group by group, so no bit changes.
+  if (tiles == 1 && prepared && !method->expand) slab_depth = depth;
 
   const int64_t share =
       workers == 1 ? panels : CeilDiv(panels * bands, workers * kLeastTasksPerWorker);

@@ -9,8 +9,8 @@
 // Workers share nothing that is written but Y: staging a row again costs less than fetching it from
 // another core's cache, and nobody waits for anybody.
 //
-// The tiles and slabs, which decide the order of additions, depend on the shapes alone. So the
-// result is the same to the bit on any number of threads, with the weights prepared or not.
+// The order of additions depends on the shapes alone. So the result is the same to the bit on any
+// number of threads, with the weights prepared or not.
 
 #ifndef NBITS_OPTIMIZED_MATMUL_PLAN_H_
 #define NBITS_OPTIMIZED_MATMUL_PLAN_H_
