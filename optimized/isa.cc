@@ -76,8 +76,9 @@ std::vector<Table> SupportedTables() {
   }
   HWY_VISIT_TARGETS(NBITS_ADD)
 #undef NBITS_ADD
-  // Highway's number for a target is lower for a better one.
+  // Highway's number for a target is lower for a better one. It visits the baseline twice.
   std::ranges::sort(tables, {}, [](const Table& t) { return std::pair(t.kernels.target, t.rank); });
+  tables.erase(std::ranges::unique(tables, {}, &Table::name).begin(), tables.end());
   return tables;
 }
 

@@ -218,7 +218,7 @@ TEST(PreparedMatMul, RefusesAnotherLayersCallAndAnotherInstructionSet) {
   const auto call = Must(prepared.Check(Operand::Of(layer.a), nullptr));
   for (const Isa isa : Isa::Supported()) {
     Context forced(nullptr, Must(Isa::Named(isa.name())));
-    EXPECT_EQ(forced.isa().name(), isa.name());
+    EXPECT_EQ(forced.isa(), isa) << "two are named " << isa.name();
     EXPECT_EQ(prepared.Run(call, layer.y, forced).has_value(), isa == Isa::Best());
   }
   EXPECT_THAT(Complaint(Isa::Named("MMX")),
