@@ -3,13 +3,13 @@
 #include <exception>
 #include <memory>
 
+#include "base/version.h"
 #include "bindings/arguments.h"
 #include "optimized/gather_block_quantized.h"
 #include "optimized/matmul_nbits.h"
 #include "optimized/thread_pool.h"
 #include "reference/gather_block_quantized.h"
 #include "reference/matmul_nbits.h"
-#include "schema/version.h"
 
 // NOLINTBEGIN(readability-identifier-naming): these are the names of nbits.h.
 
@@ -29,11 +29,11 @@ namespace {
 thread_local char last_message[1024];
 thread_local const char* last_rule = "";
 
-nbits_status Report(std::string_view message, std::optional<Rule> rule) {
+nbits_status Report(std::string_view message, std::string_view rule) {
   last_message[message.copy(last_message, sizeof(last_message) - 1)] = '\0';
-  last_rule = rule ? Name(*rule).data()
-                   : "";  // NOLINT(bugprone-suspicious-stringview-data-usage): a literal.
-  return rule ? NBITS_REFUSED : NBITS_FAILED;
+  // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): a rule's name is a literal.
+  last_rule = rule.empty() ? "" : rule.data();
+  return rule.empty() ? NBITS_FAILED : NBITS_REFUSED;
 }
 
 template <class Body>
@@ -41,7 +41,7 @@ nbits_status Guarded(const Body& body) noexcept try {
   const Status status = body();
   return status ? NBITS_OK : Report(status.error().message, status.error().rule);
 } catch (const std::exception& error) {
-  return Report(error.what(), std::nullopt);
+  return Report(error.what(), "");
 }
 
 class CallersThreads final : public optimized::Executor {

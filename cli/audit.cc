@@ -1,4 +1,4 @@
-#include "conformance/audit.h"
+#include "conformance/generate/audit.h"
 
 #include <iostream>
 

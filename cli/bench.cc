@@ -1,11 +1,11 @@
-#include "conformance/bench/bench.h"
+#include "bench/bench.h"
 
 #include <cstdlib>
 #include <iostream>
 
+#include "bench/summary.h"
 #include "cli/commands.h"
 #include "cli/table.h"
-#include "conformance/bench/summary.h"
 
 namespace nbits::cli {
 namespace {

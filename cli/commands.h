@@ -12,7 +12,7 @@
 #include "cli/judging.h"
 #include "cli/runtime_choice.h"
 #include "cli/suite_choice.h"
-#include "conformance/oracle.h"
+#include "conformance/generate/oracle.h"
 
 namespace nbits::cli {
 

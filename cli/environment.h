@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "graph/file.h"
+#include "base/file.h"
 
 namespace nbits::cli {
 

@@ -2,7 +2,7 @@
 
 #include "cli/commands.h"
 #include "cli/progress.h"
-#include "conformance/case_files.h"
+#include "conformance/case/case_files.h"
 
 namespace nbits::cli {
 

@@ -1,4 +1,4 @@
-#include "conformance/hunt.h"
+#include "conformance/generate/hunt.h"
 
 #include <iostream>
 
@@ -6,7 +6,7 @@
 #include "cli/environment.h"
 #include "cli/progress.h"
 #include "cli/table.h"
-#include "conformance/case_files.h"
+#include "conformance/case/case_files.h"
 
 namespace nbits::cli {
 namespace {

@@ -6,9 +6,9 @@
 #include <iostream>
 #include <utility>
 
+#include "base/interrupt.h"
 #include "cli/environment.h"
 #include "cli/progress.h"
-#include "conformance/interrupt.h"
 #include "conformance/reports/html.h"
 #include "conformance/reports/json_report.h"
 #include "conformance/reports/junit.h"
@@ -98,7 +98,7 @@ Result<int> Judge(const Cases& cases, const Judging& judging) {
   KnownFailures known = NBITS_TRY(ReadKnownFailures(judging));
   conformance::Report report = NBITS_TRY(RunCases(cases, judging));
   Assessment assessment(std::move(report), cases.label, std::move(known), cases.suite);
-  NBITS_TRY(conformance::CheckInterrupt());
+  NBITS_TRY(CheckInterrupt());
   if (judging.update_known_failures)
     NBITS_TRY(UpdateKnownFailures(cases, judging.known_failures, assessment));
 

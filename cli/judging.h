@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "cli/runtime_choice.h"
-#include "conformance/oracle.h"
+#include "conformance/generate/oracle.h"
 
 namespace nbits::cli {
 

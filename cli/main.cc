@@ -8,10 +8,10 @@
 #include <new>
 #include <random>
 
+#include "base/interrupt.h"
+#include "base/version.h"
 #include "cli/commands.h"
 #include "cli/environment.h"
-#include "conformance/interrupt.h"
-#include "schema/version.h"
 
 namespace nbits::cli {
 namespace {
@@ -240,7 +240,7 @@ class Parser {
 }  // namespace nbits::cli
 
 int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
-  nbits::conformance::CatchInterrupts();
+  nbits::CatchInterrupts();
   std::signal(SIGXFSZ, SIG_IGN);  // A quota is then an error of the write, as a full disk is.
   nbits::Result<int> status;
   try {
@@ -249,7 +249,7 @@ int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
     status = nbits::Fail("out of memory");
   }
   std::cout.flush();
-  nbits::conformance::RaiseInterrupt();
+  nbits::RaiseInterrupt();
   if (!status) std::cerr << "nbits: " << nbits::Printable(status.error().ToString()) << "\n";
   return status.value_or(nbits::cli::kUnusable);
 }

@@ -1,7 +1,7 @@
 #include <iostream>
 
 #include "cli/commands.h"
-#include "conformance/case_files.h"
+#include "conformance/case/case_files.h"
 #include "graph/model_file.h"
 #include "graph/session.h"
 
@@ -18,7 +18,7 @@ Result<int> Run(const RunArguments& arguments) {
 
   const auto outputs = NBITS_TRY(
       Within(arguments.model,
-             graph::Session(model, runtime->context(), graph::Session::Use::kOnce).Run(inputs)));
+             graph::Session(model, runtime->backend(), graph::Session::Use::kOnce).Run(inputs)));
   for (size_t j = 0; j < outputs.size(); ++j) {
     const auto& [name, tensor] = outputs[j];
     const Path path = conformance::TensorPath(arguments.output, "output", j);

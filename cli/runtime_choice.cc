@@ -2,9 +2,9 @@
 
 #include <chrono>
 
+#include "bench/bench.h"
 #include "cli/environment.h"
-#include "conformance/bench/bench.h"
-#include "conformance/runtimes/stored_outputs.h"
+#include "conformance/run/stored_outputs.h"
 
 namespace nbits::cli {
 

@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "conformance/runtimes/adapter.h"
-#include "conformance/runtimes/own.h"
+#include "conformance/run/adapter.h"
+#include "conformance/run/own.h"
 
 namespace nbits::cli {
 

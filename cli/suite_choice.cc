@@ -1,7 +1,7 @@
 #include "cli/suite_choice.h"
 
 #include "cli/environment.h"
-#include "conformance/case_files.h"
+#include "conformance/case/case_files.h"
 #include "conformance/cases/suites.h"
 
 namespace nbits::cli {

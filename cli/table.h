@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "schema/text.h"
+#include "base/text.h"
 
 namespace nbits::cli {
 

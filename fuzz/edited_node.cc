@@ -7,7 +7,6 @@
 
 #include "conformance/cases/recipe.h"
 #include "fuzz/target.h"
-#include "graph/operators.h"
 
 namespace nbits::fuzz {
 namespace {
@@ -20,7 +19,7 @@ class Editor {
       : data_(input.data(), input.size()), edited_(edited), node_(edited.node) {}
 
   void Generate() {
-    conformance::Random random(data_.ConsumeIntegral<uint32_t>());
+    Random random(data_.ConsumeIntegral<uint32_t>());
     conformance::Recipe recipe = conformance::DrawRecipe(random);
     if (auto* r = std::get_if<MatMulRecipe>(&recipe)) {
       r->use = MatMulRecipe::Use::kOnce;
@@ -109,9 +108,8 @@ class Editor {
   }
 
   void EditAttribute() {
-    const auto names =
-        (edited_.is_matmul ? graph::MatMulOperator() : graph::GatherOperator()).attributes;
-    const std::string name(names[Below(names.size())]);
+    const auto names = (edited_.is_matmul ? matmul::kSchema : gather::kSchema).attributes;
+    const std::string name(names[Below(names.size())].name);
     const int form = Below(8);
     if (form != 0)
       std::erase_if(node_.attributes, [&](const Attribute& a) { return a.name == name; });

@@ -1,6 +1,6 @@
 // A file as a model and as a tensor, with external data beside it.
 
-#include "conformance/runtimes/temporary_directory.h"
+#include "base/temporary_directory.h"
 #include "fuzz/model_use.h"
 #include "fuzz/target.h"
 #include "graph/model_file.h"
@@ -10,7 +10,7 @@ namespace {
 
 // The seeds point into `data`. The link leads out of the model's directory.
 const Path& InputPath() {
-  static const auto root = Require(conformance::TemporaryDirectory::Create());
+  static const auto root = Require(TemporaryDirectory::Create());
   static const Path path = [] {
     Require(WriteFile(root.path() / "model/data", std::string(4096, '\x3c')));
     Require(WriteFile(root.path() / "other", std::string(4096, '\x3c')));

@@ -7,10 +7,10 @@
 
 #include <set>
 
-#include "conformance/case_files.h"
+#include "conformance/case/case_files.h"
 #include "conformance/cases/refusals.h"
 #include "conformance/reports/json_report.h"
-#include "conformance/runtimes/own.h"
+#include "conformance/run/own.h"
 #include "fuzz/edited_node.h"
 #include "fuzz/target.h"
 #include "graph/encoded.pb.h"
@@ -22,7 +22,6 @@ namespace {
 
 using conformance::Case;
 using conformance::MatMulRecipe;
-using conformance::Random;
 
 constexpr int kExtensionField = 1000;
 
@@ -42,18 +41,15 @@ onnx::ModelProto ProtoOf(const Case& c) {
 // buffer, and the target does so for every valid node.
 void SaveNodes() {
   Random random(1);
-  std::set<std::optional<Rule>> seen = {Rule::kOutputBuffer};
+  std::set<std::string_view> seen = {Name(Rule::kOutputBuffer)};
   for (int attempt = 0; seen.size() < kRuleCount + 1; ++attempt) {
     Require(attempt < 3'000'000, "some rule is out of the edits' reach");
     const std::vector<uint8_t> input = random.Noise(random.Between(6, 20));
     const EditedNode edited(input, /*mostly_values=*/false);
-    const auto rule_of = [](const auto& result) {
-      return result ? std::nullopt : result.error().rule;
-    };
+    const auto rule_of = [](const auto& result) { return result ? "valid" : result.error().rule; };
     const auto rule =
         edited.is_matmul ? rule_of(CheckMatMul(edited.node)) : rule_of(CheckGather(edited.node));
-    if (seen.insert(rule).second)
-      Save("validator", rule ? Name(*rule) : "valid", MappedFile{input}.text());
+    if (seen.insert(rule).second) Save("validator", rule, MappedFile{input}.text());
   }
   for (int i = 0; i < 32; ++i) {
     const std::vector<uint8_t> input = random.Noise(4 + i);

@@ -7,14 +7,13 @@
 #include <charconv>
 #include <string>
 
-#include "conformance/cases/random.h"
+#include "base/random.h"
 
 extern "C" size_t LLVMFuzzerMutate(uint8_t* data, size_t size, size_t most);
 
 namespace nbits::fuzz {
 namespace {
 
-using conformance::Random;
 using google::protobuf::UnknownField;
 using google::protobuf::UnknownFieldSet;
 
@@ -69,7 +68,7 @@ std::string Mutate(const std::string& bytes, Random& random) {
 }  // namespace nbits::fuzz
 
 extern "C" size_t LLVMFuzzerCustomMutator(uint8_t* data, size_t size, size_t most, unsigned seed) {
-  nbits::conformance::Random random(seed);
+  nbits::Random random(seed);
   const std::string mutated = nbits::fuzz::Mutate(std::string(data, data + size), random);
   if (mutated.size() > most) return LLVMFuzzerMutate(data, size, most);
   std::ranges::copy(mutated, data);

@@ -31,8 +31,10 @@ void InspectAndRun(const graph::Model& model) {
     if (const auto zeros = Zeros(input->declared.type)) inputs.push_back({input->name, *zeros});
   }
   optimized::Context context;
-  const auto simd = graph::Session(model, &context).Run(inputs);
-  const auto reference = graph::Session(model, nullptr).Run(inputs);
+  graph::OptimizedBackend kernels(context);
+  graph::ReferenceBackend formulas;
+  const auto simd = graph::Session(model, kernels).Run(inputs);
+  const auto reference = graph::Session(model, formulas).Run(inputs);
   Require(simd.has_value() == reference.has_value());
   for (size_t j = 0; simd && j < simd->size(); ++j) {
     Require((*simd)[j].tensor.type == (*reference)[j].tensor.type &&

@@ -1,7 +1,7 @@
 // Runs a target on the files that are named on the command line, without libFuzzer.
 
+#include "base/file.h"
 #include "fuzz/target.h"
-#include "graph/file.h"
 
 int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
   for (const char* path : std::span(argv, argc).subspan(1)) {

@@ -1,9 +1,9 @@
 // Every text that nbits reads: an adapter's reply, a manifest, a known-failure list and a report.
 
-#include "conformance/case_files.h"
-#include "conformance/known_failures.h"
+#include "conformance/case/case_files.h"
 #include "conformance/reports/html.h"
-#include "conformance/runtimes/adapter.h"
+#include "conformance/run/adapter.h"
+#include "conformance/run/known_failures.h"
 #include "fuzz/target.h"
 
 namespace nbits::fuzz {

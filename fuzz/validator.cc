@@ -12,9 +12,9 @@ namespace {
 template <class Inferred, class Problem>
 void Examine(const Result<Inferred>& inferred, const Result<Checked<Problem>>& checked,
              Bytes an_input) {
-  if (!inferred) Require(inferred.error().rule && !checked, inferred.error().message);
+  if (!inferred) Require(!inferred.error().rule.empty() && !checked, inferred.error().message);
   if (!checked)
-    return Require(checked.error().rule && checked.error().message.contains("expected"),
+    return Require(!checked.error().rule.empty() && checked.error().message.contains("expected"),
                    checked.error().message);
 
   const Problem& problem = **checked;

@@ -88,7 +88,8 @@ TEST(Analysis, InfersThroughAnEncodedGraphInputThatCannotRun) {
             "input 'E' is an encoded value, expected an initializer for it");
 }
 
-// What the backward graph computes is tested on ONNX Runtime, in conformance/onnxruntime_test.cc.
+// What the backward graph computes is tested on ONNX Runtime, in
+// conformance/quality/onnxruntime_test.cc.
 TEST(Gradient, IsAWellTypedStandardGraph) {
   Node node = {.attributes = {{"K", 40}, {"N", 5}, {"bits", 2}, {"block_size", 16}},
                .inputs = {Typed(kFloat16, {7, 40}), Typed(kUint8, {5, 3, 4}), Typed(kFloat16, {15}),

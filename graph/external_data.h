@@ -8,7 +8,7 @@
 #include <string>
 #include <utility>
 
-#include "graph/file.h"
+#include "base/file.h"
 
 namespace nbits::graph {
 

@@ -6,7 +6,7 @@
 #ifndef NBITS_GRAPH_FUSION_H_
 #define NBITS_GRAPH_FUSION_H_
 
-#include "graph/file.h"
+#include "base/file.h"
 
 namespace onnx {
 class ModelProto;

@@ -9,14 +9,16 @@ namespace {
 
 class GatherKernel final : public Kernel {
  public:
-  Result<Tensor> Run(const Node& node, const std::vector<bool>&,
-                     optimized::Context* context) override {
-    const auto problem = NBITS_TRY(CheckGather(node));
-    const Output output = NBITS_TRY(Output::Allocate(problem->output_type(), problem->output_dims));
-    NBITS_TRY(context ? optimized::Run(problem, output.bytes, *context)
-                      : reference::Run(problem, output.bytes));
-    return output.tensor;
+  explicit GatherKernel(optimized::Context& context) : context_(context) {}
+
+  Result<Tensor> Run(const Node& node, const std::vector<bool>&) override {
+    return Compute(CheckGather(node), [&](const auto& problem, MutableBytes output) {
+      return optimized::Run(problem, output, context_);
+    });
   }
+
+ private:
+  optimized::Context& context_;
 };
 
 Result<Description> Describe(const Node& node, int) {
@@ -32,15 +34,18 @@ Result<Description> Describe(const Node& node, int) {
 }  // namespace
 
 const Operator& GatherOperator() {
-  static constexpr std::string_view kAttributes[] = {"bits", "block_size", "gather_axis",
-                                                     "quantize_axis"};
   static constexpr Operator kOperator = {
-      .name = gather::kName,
-      .inputs = gather::kInputs,
-      .required_inputs = 3,
-      .attributes = kAttributes,
+      .schema = gather::kSchema,
       .describe = Describe,
-      .make_kernel = []() -> std::unique_ptr<Kernel> { return std::make_unique<GatherKernel>(); },
+      .run_reference =
+          [](const Node& node) {
+            return Compute(CheckGather(node), [](const auto& problem, MutableBytes output) {
+              return reference::Run(problem, output);
+            });
+          },
+      .make_optimized_kernel = [](optimized::Context& context) -> std::unique_ptr<Kernel> {
+        return std::make_unique<GatherKernel>(context);
+      },
       .gradient = [](const Node&) -> Result<Model> {
         return Fail("GatherBlockQuantized has no gradient");
       },

@@ -5,8 +5,8 @@
 
 #include <csignal>
 
+#include "base/confined.h"
 #include "graph/analysis.h"
-#include "graph/confined.h"
 #include "graph/testing.h"
 
 namespace nbits::graph {

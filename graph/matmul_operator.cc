@@ -15,31 +15,28 @@ using enum matmul::Slot;
 
 class MatMulKernel final : public Kernel {
  public:
-  Result<Tensor> Run(const Node& node, const std::vector<bool>& constant,
-                     optimized::Context* context) override {
+  explicit MatMulKernel(optimized::Context& context) : context_(context) {}
+
+  Result<Tensor> Run(const Node& node, const std::vector<bool>& constant) override {
     const auto varies = [&](size_t slot) { return node.input(slot) && !constant[slot]; };
-    if (context && !varies(kB) && !varies(kScales) && !varies(kZeroPoints)) {
-      return RunPrepared(node, *context);
-    }
-    const auto problem = NBITS_TRY(CheckMatMul(node));
-    const Output y = NBITS_TRY(Output::Allocate(problem->output_type(), problem->output_dims));
-    NBITS_TRY(context ? optimized::Run(problem, y.bytes, *context)
-                      : reference::Run(problem, y.bytes));
-    return y.tensor;
+    if (!varies(kB) && !varies(kScales) && !varies(kZeroPoints)) return RunPrepared(node);
+    return Compute(CheckMatMul(node), [&](const auto& problem, MutableBytes output) {
+      return optimized::Run(problem, output, context_);
+    });
   }
 
  private:
-  Result<Tensor> RunPrepared(const Node& node, optimized::Context& context) {
+  Result<Tensor> RunPrepared(const Node& node) {
     if (!prepared_) {
       const auto weights = NBITS_TRY(CheckMatMulWeights(node));
-      prepared_ = NBITS_TRY(optimized::PreparedMatMul::Create(weights, context));
+      prepared_ = NBITS_TRY(optimized::PreparedMatMul::Create(weights, context_));
     }
-    const auto call = NBITS_TRY(prepared_->Check(*node.input(kA), node.input(kBias)));
-    const Output y = NBITS_TRY(Output::Allocate(call->output_type(), call->output_dims));
-    NBITS_TRY(prepared_->Run(call, y.bytes, context));
-    return y.tensor;
+    return Compute(
+        prepared_->Check(*node.input(kA), node.input(kBias)),
+        [&](const auto& call, MutableBytes y) { return prepared_->Run(call, y, context_); });
   }
 
+  optimized::Context& context_;
   std::optional<optimized::PreparedMatMul> prepared_;
 };
 
@@ -67,15 +64,18 @@ Result<Description> Describe(const Node& node, int threads) {
 }  // namespace
 
 const Operator& MatMulOperator() {
-  static constexpr std::string_view kAttributes[] = {"K",    "N",          "accuracy_level",
-                                                     "bits", "block_size", "weight_prepacked"};
   static constexpr Operator kOperator = {
-      .name = matmul::kName,
-      .inputs = matmul::kInputs,
-      .required_inputs = 2,
-      .attributes = kAttributes,
+      .schema = matmul::kSchema,
       .describe = Describe,
-      .make_kernel = []() -> std::unique_ptr<Kernel> { return std::make_unique<MatMulKernel>(); },
+      .run_reference =
+          [](const Node& node) {
+            return Compute(CheckMatMul(node), [](const auto& problem, MutableBytes output) {
+              return reference::Run(problem, output);
+            });
+          },
+      .make_optimized_kernel = [](optimized::Context& context) -> std::unique_ptr<Kernel> {
+        return std::make_unique<MatMulKernel>(context);
+      },
       .gradient = MatMulBackward,
   };
   return kOperator;

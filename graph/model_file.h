@@ -5,7 +5,7 @@
 
 #include <string>
 
-#include "graph/file.h"
+#include "base/file.h"
 #include "graph/model.h"
 
 namespace nbits::graph {

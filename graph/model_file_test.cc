@@ -153,8 +153,9 @@ std::string RunEncoded(const std::vector<std::string>& entries,
   const auto model = Decode(proto);
   if (!model) return Complaint(model);
   const double counting[] = {1, 2, 3, 4, 5};
+  ReferenceBackend backend;
   const auto y =
-      Session(*model, nullptr).Run({{{"A", reference::FloatTensor(kFloat16, {5}, counting)}}});
+      Session(*model, backend).Run({{{"A", reference::FloatTensor(kFloat16, {5}, counting)}}});
   return y ? testing::PrintToString(reference::LoadFloats(kFloat16, (*y)[0].tensor.bytes))
            : Complaint(y);
 }

@@ -7,7 +7,7 @@
 #include <stdexcept>
 #include <utility>
 
-#include "graph/confined.h"
+#include "base/confined.h"
 #include "graph/encoded_proto.h"
 #include "graph/model_file.h"
 #include "graph/model_proto.h"

@@ -6,16 +6,16 @@
 #include <string>
 
 #include "graph/encoded_proto.h"
-#include "graph/operators.h"
 #include "graph/tensor_proto.h"
+#include "schema/operator_schema.h"
 
 namespace nbits::graph {
 namespace {
 
-Result<Description> Describe(const Operator& op, onnx::InferenceContext& context) {
+Result<Inference> Infer(const OperatorSchema& op, onnx::InferenceContext& context) {
   Node node = {.outputs = static_cast<int>(context.getNumOutputs())};
-  for (const std::string_view name : op.attributes) {
-    if (const auto* found = context.getAttribute(std::string(name))) {
+  for (const AttributeSchema& attribute : op.attributes) {
+    if (const auto* found = context.getAttribute(std::string(attribute.name))) {
       node.attributes.push_back(DecodeAttribute(*found));
     }
   }
@@ -32,11 +32,11 @@ Result<Description> Describe(const Operator& op, onnx::InferenceContext& context
     }
     node.inputs.push_back(operand);
   }
-  return op.describe(node, 1);
+  return op.infer(node);
 }
 
 // The schema admits anything of the right form, and leaves every rule to the validator.
-onnx::OpSchema Schema(const Operator& op) {
+onnx::OpSchema Schema(const OperatorSchema& op) {
   onnx::OpSchema schema(std::string(op.name), __FILE__, __LINE__);
   schema.SetDomain(std::string(kMicrosoftDomain)).SinceVersion(1).AllowUncheckedAttributes();
   const auto any_tensor = [&](std::string_view operand) {
@@ -50,13 +50,13 @@ onnx::OpSchema Schema(const Operator& op) {
                  slot < op.required_inputs ? onnx::OpSchema::Single : onnx::OpSchema::Optional);
   }
   schema.Output(0, std::string("output"), std::string(), any_tensor("output"));
-  for (const std::string_view name : op.attributes) {
-    schema.Attr(std::string(name), std::string(), onnx::AttributeProto::INT, false);
+  for (const AttributeSchema& attribute : op.attributes) {
+    schema.Attr(std::string(attribute.name), std::string(), onnx::AttributeProto::INT, false);
   }
   schema.TypeAndShapeInferenceFunction([&op](onnx::InferenceContext& context) {
-    const Result<Description> description = Describe(op, context);
-    if (!description) fail_shape_inference(description.error().ToString());
-    *context.getOutputType(0) = EncodeType(description->inference.output);
+    const Result<Inference> inference = Infer(op, context);
+    if (!inference) fail_shape_inference(inference.error().ToString());
+    *context.getOutputType(0) = EncodeType(inference->output);
   });
   return schema;
 }
@@ -69,7 +69,7 @@ void RegisterOnnxSchemas() {
     const std::string domain(kMicrosoftDomain);
     auto& versions = onnx::OpSchemaRegistry::DomainToVersionRange::Instance();
     if (!versions.Map().contains(domain)) versions.AddDomainToVersion(domain, 1, 1);
-    for (const Operator* op : Operators()) {
+    for (const OperatorSchema* op : OperatorSchemas()) {
       onnx::RegisterSchema(Schema(*op), 0, /*fail_duplicate_schema=*/false);
     }
   });

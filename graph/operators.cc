@@ -14,7 +14,8 @@ std::span<const Operator* const> Operators() {
 
 const Operator* FindOperator(const GraphNode& node) {
   if (node.domain != kMicrosoftDomain) return nullptr;
-  const auto found = std::ranges::find(Operators(), node.op_type, &Operator::name);
+  const auto found = std::ranges::find(Operators(), node.op_type,
+                                       [](const Operator* op) { return op->schema.name; });
   return found == Operators().end() ? nullptr : *found;
 }
 

@@ -13,6 +13,7 @@
 
 #include "graph/model.h"
 #include "optimized/context.h"
+#include "schema/operator_schema.h"
 
 namespace nbits::graph {
 
@@ -30,21 +31,17 @@ class Kernel {
  public:
   virtual ~Kernel() = default;
 
-  // `constant[slot]` promises that the input is the same in every run. A null context stands for
-  // the reference implementation.
-  virtual Result<Tensor> Run(const Node& node, const std::vector<bool>& constant,
-                             optimized::Context* context) = 0;
+  // `constant[slot]` promises that the input is the same in every run.
+  virtual Result<Tensor> Run(const Node& node, const std::vector<bool>& constant) = 0;
 };
 
 struct Operator {
-  std::string_view name;
-  std::span<const std::string_view> inputs;
-  size_t required_inputs;
-  std::span<const std::string_view> attributes;
+  const OperatorSchema& schema;
 
   // Applies every rule that what is known of the operands decides.
   Result<Description> (*describe)(const Node& node, int threads);
-  std::unique_ptr<Kernel> (*make_kernel)();
+  Result<Tensor> (*run_reference)(const Node& node);
+  std::unique_ptr<Kernel> (*make_optimized_kernel)(optimized::Context& context);
   // The backward graph. See gradient.h.
   Result<Model> (*gradient)(const Node& node);
 };
@@ -68,6 +65,15 @@ struct Output {
   // Refuses one that is larger than the machine's memory.
   static Result<Output> Allocate(ElementType type, const Dims& dims);
 };
+
+// Allocates the output of a checked problem, and has run(problem, bytes) fill it.
+template <class Problem, class Run>
+Result<Tensor> Compute(const Result<Checked<Problem>>& checked, const Run& run) {
+  const auto problem = NBITS_TRY(checked);
+  const Output output = NBITS_TRY(Output::Allocate(problem->output_type(), problem->output_dims));
+  NBITS_TRY(run(problem, output.bytes));
+  return output.tensor;
+}
 
 }  // namespace nbits::graph
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <unordered_map>
 
-#include "graph/file.h"
+#include "base/file.h"
 #include "graph/standard_ops.h"
 
 namespace nbits::graph {
@@ -102,10 +102,10 @@ Result<Session::Binding> Session::RunQuantized(const GraphNode& node,
     constant[slot] = input.constant && use_ == Use::kRepeated;
   }
   std::unique_ptr<Kernel>& kernel = kernels_[{&node, constant}];
-  if (!kernel) kernel = FindOperator(node)->make_kernel();
-  const Tensor output = NBITS_TRY(kernel->Run(operands, constant, context_));
+  if (!kernel) kernel = backend_.MakeKernel(*FindOperator(node));
+  const Tensor output = NBITS_TRY(kernel->Run(operands, constant));
   if (use_ == Use::kOnce) {
-    for (const Binding& input : inputs) ReleasePages(input.tensor);
+    for (const Binding& input : inputs) ReleasePages(input.tensor.bytes, input.tensor.owner);
   }
   return Binding{output};
 }

@@ -9,10 +9,10 @@
 #include <utility>
 #include <vector>
 
+#include "graph/backend.h"
 #include "graph/model.h"
 #include "graph/operators.h"
 #include "graph/scope.h"
-#include "optimized/context.h"
 
 namespace nbits::graph {
 
@@ -25,9 +25,9 @@ class Session {
   // For a single run nothing is prepared, and mapped weights leave memory after their node.
   enum class Use { kRepeated, kOnce };
 
-  // The model and the context are borrowed. A null context stands for the reference implementation.
-  Session(const Model& model, optimized::Context* context, Use use = Use::kRepeated)
-      : model_(model), context_(context), use_(use) {}
+  // The model and the back end are borrowed.
+  Session(const Model& model, Backend& backend, Use use = Use::kRepeated)
+      : model_(model), backend_(backend), use_(use) {}
 
   // If every tensor bears the name of a graph input they are bound by name, and may then replace
   // initializers. Otherwise they follow RequiredInputs.
@@ -48,7 +48,7 @@ class Session {
   Result<Binding> RunQuantized(const GraphNode& node, const std::vector<Binding>& inputs);
 
   const Model& model_;
-  optimized::Context* context_;
+  Backend& backend_;
   Use use_;
   std::map<const Value*, Tensor> loaded_;
   // A kernel for each node and each set of its inputs that were constant.

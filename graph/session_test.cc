@@ -30,7 +30,8 @@ TEST(Session, RunsTheChosenBranchAndDoesNotTakeItsResultForAConstant) {
                           else_branch = b() => (float[2] t) { t = MATMUL(A, B, T) }>
       Y = MATMUL(A, B, scales) })");
   optimized::Context context;
-  Session session(model, &context);
+  OptimizedBackend backend(context);
+  Session session(model, backend);
   const auto run = [&](bool first) {
     return Elements<float>(
         Must(session.Run({{{"A", Ones({16})}, {"first", Bool(first)}}}))[0].tensor.bytes);
@@ -43,7 +44,8 @@ TEST(Session, LetsAnInputReplaceItsInitializerForOneRun) {
   const Model model =
       Load("(float[16] A, float[2] S) => (float[2] Y) <WEIGHTS> { Y = MATMUL(A, B, S) }");
   optimized::Context context;
-  Session session(model, &context);
+  OptimizedBackend backend(context);
+  Session session(model, backend);
   const auto run = [&](const std::vector<NamedTensor>& inputs) {
     return Elements<float>(Must(session.Run(inputs))[0].tensor.bytes);
   };

@@ -43,7 +43,8 @@ inline Tensor Ones(const Dims& dims) {
 inline Result<std::vector<float>> Evaluate(const Model& model,
                                            const std::vector<NamedTensor>& inputs) {
   optimized::Context context;
-  return Elements<float>(NBITS_TRY(Session(model, &context).Run(inputs))[0].tensor.bytes);
+  OptimizedBackend backend(context);
+  return Elements<float>(NBITS_TRY(Session(model, backend).Run(inputs))[0].tensor.bytes);
 }
 
 // A new directory for the running test, with a space and a non-ASCII letter in its name.

@@ -20,8 +20,9 @@ void ExpectResult(const Operator& op, const Node& node, const Dims& dims,
   for (auto& context : contexts) {
     for (const bool constant : {false, true}) {
       SCOPED_TRACE(context ? context->isa().name() : "reference");
-      const Tensor result = Must(op.make_kernel()->Run(node, std::vector<bool>(6, constant),
-                                                       context ? &*context : nullptr));
+      const Tensor result = Must(
+          context ? op.make_optimized_kernel(*context)->Run(node, std::vector<bool>(6, constant))
+                  : op.run_reference(node));
       EXPECT_EQ(result.dims, dims);
       EXPECT_EQ(reference::LoadFloats(result.type, result.bytes), expected);
     }
@@ -106,10 +107,9 @@ TEST(MatMulExample, TheReferenceRoundsOnlyOnce) {
   const Tensor a = reference::FloatTensor(kFloat16, {3}, values);
   const Tensor b = Uint8s({1, 1, 8}, std::vector<uint8_t>(8, 0x99));
   const Tensor scales = reference::FloatTensor(kFloat16, {1}, one);
-  const Tensor y = Must(MatMulOperator().make_kernel()->Run(
+  const Tensor y = Must(MatMulOperator().run_reference(
       {.attributes = {{"K", 3}, {"N", 1}, {"block_size", 16}},
-       .inputs = {Operand::Of(a), Operand::Of(b), Operand::Of(scales)}},
-      std::vector<bool>(3), nullptr));
+       .inputs = {Operand::Of(a), Operand::Of(b), Operand::Of(scales)}}));
   EXPECT_EQ(reference::LoadFloat(kFloat16, y.bytes, 0), 2050);
 }
 

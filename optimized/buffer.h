@@ -7,7 +7,7 @@
 #include <memory>
 #include <string_view>
 
-#include "schema/result.h"
+#include "base/result.h"
 
 namespace nbits::optimized {
 

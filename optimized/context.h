@@ -8,10 +8,10 @@
 #include <atomic>
 #include <cstdint>
 
+#include "base/result.h"
 #include "optimized/buffer.h"
 #include "optimized/executor.h"
 #include "optimized/isa.h"
-#include "schema/result.h"
 
 namespace nbits::optimized {
 

@@ -6,7 +6,7 @@
 #include <span>
 #include <string_view>
 
-#include "schema/result.h"
+#include "base/result.h"
 
 namespace nbits::optimized {
 

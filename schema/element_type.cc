@@ -3,7 +3,7 @@
 #include <iterator>
 #include <utility>
 
-#include "schema/text.h"
+#include "base/text.h"
 
 namespace nbits {
 namespace {

@@ -10,10 +10,18 @@ namespace {
 
 using enum gather::Slot;
 using enum ElementType;
+using enum AttributeSchema::Kind;
+
+constexpr AttributeSchema kAttributes[] = {
+    {"bits", kFormat, 4},
+    {"block_size", kFormat, 128},
+    {"gather_axis", kAxis, 0},
+    {"quantize_axis", kAxis, 1},
+};
 
 Result<GatherFormat> ReadFormat(const Validator& v) {
-  const int64_t bits = NBITS_TRY(v.IntAttribute("bits", 4));
-  const int64_t block_size = NBITS_TRY(v.IntAttribute("block_size", 128));
+  const int64_t bits = NBITS_TRY(v.IntAttribute("bits"));
+  const int64_t block_size = NBITS_TRY(v.IntAttribute("block_size"));
   if (bits != 2 && bits != 4 && bits != 8) {
     return Refuse(Rule::kBits, "bits is {}, expected 2, 4 or 8", bits);
   }
@@ -26,8 +34,8 @@ Result<GatherFormat> ReadFormat(const Validator& v) {
 }
 
 Status CheckAxes(const Validator& v, const std::optional<Shape>& data) {
-  const int64_t gather_axis = NBITS_TRY(v.IntAttribute("gather_axis", 0));
-  const int64_t quantize_axis = NBITS_TRY(v.IntAttribute("quantize_axis", 1));
+  const int64_t gather_axis = NBITS_TRY(v.IntAttribute("gather_axis"));
+  const int64_t quantize_axis = NBITS_TRY(v.IntAttribute("quantize_axis"));
   if (!data) return {};
   const int64_t rank = std::ssize(*data);
   if (rank < 2) {
@@ -44,7 +52,7 @@ Status CheckAxes(const Validator& v, const std::optional<Shape>& data) {
 }
 
 Result<GatherFormat> Infer(Validator& v) {
-  NBITS_TRY(v.CheckNode(3));
+  NBITS_TRY(v.CheckNode(v.op.required_inputs));
   const GatherFormat format = NBITS_TRY(ReadFormat(v));
   const std::optional<Shape>& data = v.node.input(kData)->type.shape;
   NBITS_TRY(CheckAxes(v, data));
@@ -66,21 +74,30 @@ Result<GatherFormat> Infer(Validator& v) {
   if (std::optional<Shape> output = v.node.input(kIndices)->type.shape) {
     output->insert(output->end(), data->begin() + 1, data->end());
     output->back() = *row_length;
-    NBITS_TRY(v.SetOutput("output", {format.type, std::move(output)}));
+    NBITS_TRY(v.SetOutput({format.type, std::move(output)}));
   }
   return format;
 }
 
 }  // namespace
 
+constexpr OperatorSchema gather::kSchema = {
+    .name = kName,
+    .inputs = kInputs,
+    .required_inputs = 3,
+    .attributes = kAttributes,
+    .output = "output",
+    .infer = [](const Node& node) -> Result<Inference> { return InferGather(node); },
+};
+
 Result<GatherInference> InferGather(const Node& node) {
-  Validator v = {node, gather::kInputs};
+  Validator v = {node, gather::kSchema};
   const GatherFormat format = NBITS_TRY(Infer(v));
   return GatherInference{std::move(v.inference), format};
 }
 
 Result<Checked<GatherProblem>> CheckGather(const Node& node) {
-  Validator v = {node, gather::kInputs};
+  Validator v = {node, gather::kSchema};
   GatherProblem problem = {NBITS_TRY(Infer(v))};
   NBITS_TRY(v.RequireValues(kData, node.inputs.size()));
 

@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "schema/node.h"
+#include "schema/operator_schema.h"
 
 namespace nbits {
 
@@ -14,6 +15,7 @@ namespace gather {
 inline constexpr std::string_view kName = "GatherBlockQuantized";
 enum Slot : size_t { kData, kIndices, kScales, kZeroPoints };
 inline constexpr std::string_view kInputs[] = {"data", "indices", "scales", "zero_points"};
+extern const OperatorSchema kSchema;
 }  // namespace gather
 
 struct GatherFormat {

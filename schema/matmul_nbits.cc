@@ -10,6 +10,16 @@ namespace {
 
 using enum matmul::Slot;
 using enum ElementType;
+using enum AttributeSchema::Kind;
+
+constexpr AttributeSchema kAttributes[] = {
+    {"K", kSize},
+    {"N", kSize},
+    {"accuracy_level", kHint, 0},
+    {"bits", kFormat, 4},
+    {"block_size", kFormat},
+    {"weight_prepacked", kHint, 0},
+};
 
 constexpr ElementType kFloatTypes[] = {kFloat, kFloat16, kBfloat16};
 
@@ -18,10 +28,10 @@ Result<MatMulFormat> ReadAttributes(const Validator& v) {
   const bool encoded = v.node.input(kB)->encoded != nullptr;
   const int64_t K = NBITS_TRY(v.IntAttribute("K"));
   const int64_t N = NBITS_TRY(v.IntAttribute("N"));
-  const int64_t bits = NBITS_TRY(v.IntAttribute("bits", 4));
+  const int64_t bits = NBITS_TRY(v.IntAttribute("bits"));
   const int64_t block_size = NBITS_TRY(v.IntAttribute("block_size"));
-  const int64_t level = NBITS_TRY(v.IntAttribute("accuracy_level", 0));
-  const int64_t prepacked = NBITS_TRY(v.IntAttribute("weight_prepacked", 0));
+  const int64_t level = NBITS_TRY(v.IntAttribute("accuracy_level"));
+  const int64_t prepacked = NBITS_TRY(v.IntAttribute("weight_prepacked"));
 
   if (K < 1) return Refuse(Rule::kFeatureCount, "K is {}, expected at least 1", K);
   if (N < 1) return Refuse(Rule::kFeatureCount, "N is {}, expected at least 1", N);
@@ -106,11 +116,11 @@ Status InferActivations(Validator& v, MatMulFormat& format) {
     }
     shape->back() = format.N;
   }
-  return v.SetOutput("Y", {format.type, std::move(shape)});
+  return v.SetOutput({format.type, std::move(shape)});
 }
 
 Result<MatMulFormat> Infer(Validator& v) {
-  NBITS_TRY(v.CheckNode(2));
+  NBITS_TRY(v.CheckNode(v.op.required_inputs));
   MatMulFormat format = NBITS_TRY(ReadAttributes(v));
   if (v.node.input(kGIdx)) return Refuse(Rule::kGIdx, "g_idx is supplied, expected none");
   // A goes first, so that a mismatch of types is blamed on the other operand.
@@ -136,20 +146,29 @@ Result<MatMulCall> ReadCall(const Validator& v, const MatMulFormat& format) {
 
 }  // namespace
 
+constexpr OperatorSchema matmul::kSchema = {
+    .name = kName,
+    .inputs = kInputs,
+    .required_inputs = 2,
+    .attributes = kAttributes,
+    .output = "Y",
+    .infer = [](const Node& node) -> Result<Inference> { return InferMatMul(node); },
+};
+
 Result<MatMulInference> InferMatMul(const Node& node) {
-  Validator v = {node, matmul::kInputs};
+  Validator v = {node, matmul::kSchema};
   const MatMulFormat format = NBITS_TRY(Infer(v));
   return MatMulInference{std::move(v.inference), format};
 }
 
 Result<Checked<MatMulProblem>> CheckMatMul(const Node& node) {
-  Validator v = {node, matmul::kInputs};
+  Validator v = {node, matmul::kSchema};
   const MatMulWeights weights = NBITS_TRY(InferAndReadWeights(v));
   return Validator::Seal(MatMulProblem{NBITS_TRY(ReadCall(v, weights)), weights});
 }
 
 Result<Checked<MatMulWeights>> CheckMatMulWeights(const Node& node) {
-  Validator v = {node, matmul::kInputs};
+  Validator v = {node, matmul::kSchema};
   return InferAndReadWeights(v).transform(Validator::Seal<MatMulWeights>);
 }
 
@@ -159,7 +178,7 @@ Result<Checked<MatMulCall>> CheckMatMulCall(const Checked<MatMulWeights>& weight
   node.inputs.resize(bias ? kBias + 1 : kA + 1);
   node.inputs[kA] = a;
   if (bias) node.inputs[kBias] = *bias;
-  Validator v = {node, matmul::kInputs};
+  Validator v = {node, matmul::kSchema};
   NBITS_TRY(v.CheckNode(1));
   MatMulFormat format = static_cast<const MatMulFormat&>(*weights);
   NBITS_TRY(InferActivations(v, format));

@@ -12,6 +12,7 @@
 
 #include "schema/matmul_weights.h"
 #include "schema/node.h"
+#include "schema/operator_schema.h"
 
 namespace nbits {
 
@@ -19,6 +20,7 @@ namespace matmul {
 inline constexpr std::string_view kName = "MatMulNBits";
 enum Slot : size_t { kA, kB, kScales, kZeroPoints, kGIdx, kBias };
 inline constexpr std::string_view kInputs[] = {"A", "B", "scales", "zero_points", "g_idx", "bias"};
+extern const OperatorSchema kSchema;
 }  // namespace matmul
 
 struct MatMulInference : Inference {

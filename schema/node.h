@@ -10,7 +10,7 @@
 #include <utility>
 #include <vector>
 
-#include "schema/result.h"
+#include "base/result.h"
 #include "schema/shape.h"
 #include "schema/tensor.h"
 

@@ -5,6 +5,8 @@
 
 #include <string_view>
 
+#include "base/result.h"
+
 namespace nbits {
 
 enum class Rule {
@@ -62,6 +64,13 @@ inline constexpr int kRuleCount = static_cast<int>(Rule::kQuantizeAxis) + 1;
 
 // The name that messages and manifests use, such as "block-size". Names never change.
 std::string_view Name(Rule rule);
+
+// The error for a node that breaks `rule`.
+template <class... Args>
+std::unexpected<Error> Refuse(Rule rule, std::format_string<const Args&...> pattern,
+                              const Args&... args) {
+  return std::unexpected(Error{Format(pattern, args...), Name(rule)});
+}
 
 }  // namespace nbits
 

@@ -11,17 +11,15 @@
 #include <string_view>
 #include <vector>
 
+#include "base/integers.h"
+#include "base/result.h"
 #include "schema/element_type.h"
-#include "schema/result.h"
+#include "schema/rule.h"
 
 namespace nbits {
 
 // NumPy's limit, and far above any real model's rank.
 inline constexpr int kMaxRank = 64;
-
-// ceil(a / b) for a >= 0 and b > 0, without the overflow of (a + b - 1) / b.
-constexpr int64_t CeilDiv(int64_t a, int64_t b) { return a / b + (a % b != 0); }
-constexpr int64_t RoundUp(int64_t a, int64_t multiple) { return CeilDiv(a, multiple) * multiple; }
 
 class Dim {
  public:

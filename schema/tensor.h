@@ -3,35 +3,16 @@
 #ifndef NBITS_SCHEMA_TENSOR_H_
 #define NBITS_SCHEMA_TENSOR_H_
 
-#include <bit>
 #include <cstdint>
-#include <cstring>
 #include <memory>
 #include <span>
 #include <vector>
 
+#include "base/bytes.h"
 #include "schema/element_type.h"
 #include "schema/shape.h"
 
 namespace nbits {
-
-static_assert(std::endian::native == std::endian::little);
-
-using Bytes = std::span<const uint8_t>;
-using MutableBytes = std::span<uint8_t>;
-
-// Element `index` of an array of T that need not be aligned.
-template <class T>
-T LoadElement(Bytes bytes, int64_t index) {
-  T value;
-  std::memcpy(&value, bytes.data() + index * sizeof(T), sizeof(T));
-  return value;
-}
-
-template <class T>
-void StoreElement(T value, MutableBytes bytes, int64_t index) {
-  std::memcpy(bytes.data() + index * sizeof(T), &value, sizeof(T));
-}
 
 // An immutable view of a tensor. Copies share the bytes.
 struct Tensor {

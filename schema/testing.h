@@ -1,33 +1,17 @@
-// Helpers for tests in every package.
+// Tensors and operands for tests.
 
 #ifndef NBITS_SCHEMA_TESTING_H_
 #define NBITS_SCHEMA_TESTING_H_
 
-#include <gmock/gmock.h>
-#include <gtest/gtest.h>
-
 #include <cstdint>
-#include <stdexcept>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include "base/testing.h"
 #include "schema/node.h"
 
 namespace nbits {
-
-// The value. An error fails the test and ends it.
-template <class T>
-T Must(Result<T> result) {
-  if (!result) throw std::runtime_error(result.error().ToString());
-  return *std::move(result);
-}
-
-// The error as users see it, or "ok".
-template <class T>
-std::string Complaint(const Result<T>& result) {
-  return result ? "ok" : result.error().ToString();
-}
 
 inline Tensor Floats(Dims dims, std::vector<float> values) {
   return Tensor::Of(ElementType::kFloat, std::move(dims), std::move(values));

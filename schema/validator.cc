@@ -45,40 +45,39 @@ Status Validator::CheckNode(size_t required) const {
   if (node.opset != 1) {
     return Refuse(Rule::kOpset, "the com.microsoft opset is {}, expected 1", node.opset);
   }
-  if (node.inputs.size() < required || node.inputs.size() > input_names.size()) {
+  if (node.inputs.size() < required || node.inputs.size() > op.inputs.size()) {
     return Refuse(Rule::kInputCount, "the node has {} inputs, expected {} to {}",
-                  node.inputs.size(), required, input_names.size());
+                  node.inputs.size(), required, op.inputs.size());
   }
   if (node.outputs != 1) {
     return Refuse(Rule::kOutputCount, "the node has {} outputs, expected 1", node.outputs);
   }
   for (size_t slot = 0; slot < node.inputs.size(); ++slot) {
     if (slot < required) NBITS_TRY(RequireInput(slot));
-    if (node.input(slot)) NBITS_TRY(CheckOperand(input_names[slot], *node.input(slot)));
+    if (node.input(slot)) NBITS_TRY(CheckOperand(op.inputs[slot], *node.input(slot)));
   }
   return {};
 }
 
 Status Validator::RequireInput(size_t slot) const {
   if (node.input(slot)) return {};
-  return Refuse(Rule::kInputMissing, "{} is omitted, expected it as input {}", input_names[slot],
+  return Refuse(Rule::kInputMissing, "{} is omitted, expected it as input {}", op.inputs[slot],
                 slot);
 }
 
 Status Validator::RequireValues(size_t first, size_t end) const {
   for (size_t slot = first; slot < end; ++slot) {
     if (node.input(slot) && !node.input(slot)->has_value()) {
-      return Refuse(Rule::kInputMissing, "{} has only a type, expected a value", input_names[slot]);
+      return Refuse(Rule::kInputMissing, "{} has only a type, expected a value", op.inputs[slot]);
     }
   }
   return {};
 }
 
-Result<int64_t> Validator::IntAttribute(std::string_view name,
-                                        std::optional<int64_t> fallback) const {
+Result<int64_t> Validator::IntAttribute(std::string_view name) const {
   const auto found = std::ranges::find(node.attributes, name, &Attribute::name);
   if (found == node.attributes.end()) {
-    if (fallback) return *fallback;
+    if (const auto value = op.FindAttribute(name)->default_value) return *value;
     return Refuse(Rule::kAttributeMissing, "the attribute {} is absent, expected an INT", name);
   }
   if (found->type != "INT") {
@@ -98,7 +97,7 @@ Status Validator::ExpectType(Rule rule, size_t slot, std::span<const ElementType
   if (!encoded && (found == ElementType::kUnknown || std::ranges::contains(allowed, found))) {
     return {};
   }
-  return Refuse(rule, "{} has type {}, expected {}", input_names[slot],
+  return Refuse(rule, "{} has type {}, expected {}", op.inputs[slot],
                 encoded ? "struct" : Name(found),
                 Alternatives(allowed, [](ElementType type) { return Name(type); }));
 }
@@ -109,7 +108,7 @@ Status Validator::ExpectShape(Rule rule, size_t slot, std::initializer_list<Shap
   for (const Shape& expected : allowed) {
     if (std::ranges::equal(found, expected, std::bind_front(&Validator::Unify, this))) return {};
   }
-  return Refuse(rule, "{} has shape {}, expected {}", input_names[slot], ToString(found),
+  return Refuse(rule, "{} has shape {}, expected {}", op.inputs[slot], ToString(found),
                 Alternatives(allowed, [](const Shape& shape) { return ToString(shape); }));
 }
 
@@ -128,8 +127,8 @@ bool Validator::Unify(const Dim& found, const Dim& expected) {
   return true;
 }
 
-Status Validator::SetOutput(std::string_view name, TensorType type) {
-  NBITS_TRY(CheckPossible(name, type));
+Status Validator::SetOutput(TensorType type) {
+  NBITS_TRY(CheckPossible(op.output, type));
   inference.output = std::move(type);
   return {};
 }

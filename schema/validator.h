@@ -13,12 +13,13 @@
 #include <utility>
 
 #include "schema/node.h"
+#include "schema/operator_schema.h"
 
 namespace nbits {
 
 struct Validator {
   const Node& node;
-  std::span<const std::string_view> input_names;  // One for each slot.
+  const OperatorSchema& op;
   Inference inference = {};
 
   // The opset, the numbers of inputs and outputs, the presence of the first `required` inputs, and
@@ -30,7 +31,8 @@ struct Validator {
   // Fails unless each present input from `first` up to `end` has its value.
   Status RequireValues(size_t first, size_t end) const;
 
-  Result<int64_t> IntAttribute(std::string_view name, std::optional<int64_t> fallback = {}) const;
+  // Returns the value of one of the operator's attributes, or its default.
+  Result<int64_t> IntAttribute(std::string_view name) const;
 
   // The checks on an input pass if it is omitted.
   Status ExpectType(Rule rule, size_t slot, std::span<const ElementType> allowed) const;
@@ -44,7 +46,7 @@ struct Validator {
   bool Unify(const Dim& found, const Dim& expected);
 
   // Sets the inferred output, refusing one that is too large.
-  Status SetOutput(std::string_view name, TensorType type);
+  Status SetOutput(TensorType type);
 
   ElementType TypeOf(size_t slot) const {
     return node.input(slot) ? node.input(slot)->type.element : ElementType::kUnknown;

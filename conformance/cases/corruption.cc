@@ -127,12 +127,13 @@ std::optional<Entry> Corrupt(const Recipe& intact, const Corruption& corruption)
   if (corruption.undeclared) {
     for (graph::Value& input : c.model.graph.inputs) input.declared.type.shape.reset();
   }
-  const auto outputs = graph::Session(c.model, nullptr).Run(c.data_sets[0].inputs);
-  if (outputs || !outputs.error().rule) return std::nullopt;
+  graph::ReferenceBackend reference;
+  const auto outputs = graph::Session(c.model, reference).Run(c.data_sets[0].inputs);
+  if (outputs || outputs.error().rule.empty()) return std::nullopt;
 
   const CaseInfo twin = EntryOf(intact, "").info;
   CaseInfo& info = c.info;
-  info.rule = Name(*outputs.error().rule);
+  info.rule = outputs.error().rule;
   info.purpose =
       damage->purpose + (corruption.undeclared ? ", and the inputs have no declared shapes." : ".");
   info.id = Format("{}-{}-{}-{:08x}", twin.id.substr(0, twin.id.find('-')),

@@ -4,7 +4,7 @@
 #include <set>
 #include <utility>
 
-#include "conformance/oracle.h"
+#include "conformance/generate/oracle.h"
 
 namespace nbits::conformance {
 namespace {

@@ -10,7 +10,7 @@
 #include <string_view>
 #include <vector>
 
-#include "conformance/case.h"
+#include "conformance/case/case.h"
 
 namespace nbits::conformance {
 

@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
+#include "base/random.h"
 #include "conformance/cases/draft.h"
-#include "conformance/cases/random.h"
 #include "schema/gather_block_quantized.h"
 
 namespace nbits::conformance {

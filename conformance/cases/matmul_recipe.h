@@ -7,9 +7,9 @@
 #include <string>
 #include <vector>
 
+#include "base/random.h"
 #include "conformance/cases/draft.h"
 #include "conformance/cases/matmul_values.h"
-#include "conformance/cases/random.h"
 #include "schema/matmul_nbits.h"
 
 namespace nbits::conformance {

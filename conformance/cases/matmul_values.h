@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "conformance/cases/random.h"
+#include "base/random.h"
 #include "schema/matmul_weights.h"
 
 namespace nbits::conformance {

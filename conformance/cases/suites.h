@@ -7,7 +7,7 @@
 #include <map>
 #include <string>
 
-#include "conformance/case.h"
+#include "conformance/case/case.h"
 
 namespace nbits::conformance {
 

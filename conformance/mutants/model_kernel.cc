@@ -44,7 +44,7 @@ Result<std::vector<Outcome>> Kernel::Run(const Case& c) {
       const auto output =
           loaded.Run(node, outcomes.empty() ? Bytes() : outcomes.back().outputs[j].bytes);
       if (!output) {
-        const bool runs_anyway = output.error().rule == unchecked;
+        const bool runs_anyway = unchecked && output.error().rule == Name(*unchecked);
         outcomes.push_back({runs_anyway ? Outcome::Kind::kUnreadable : Outcome::Kind::kRefused,
                             {},
                             output.error().message});

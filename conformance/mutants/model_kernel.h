@@ -9,10 +9,10 @@
 #include <string_view>
 #include <vector>
 
+#include "conformance/generate/oracle.h"
 #include "conformance/mutants/gather_stages.h"
 #include "conformance/mutants/matmul_stages.h"
-#include "conformance/oracle.h"
-#include "conformance/runtime.h"
+#include "conformance/run/runtime.h"
 
 namespace nbits::conformance::model {
 

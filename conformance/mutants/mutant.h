@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-#include "conformance/case.h"
+#include "conformance/case/case.h"
 #include "conformance/mutants/model_kernel.h"
 
 namespace nbits::conformance::model {

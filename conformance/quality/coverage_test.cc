@@ -4,7 +4,7 @@
 #include <set>
 
 #include "conformance/cases/suites.h"
-#include "conformance/testing.h"
+#include "conformance/run/testing.h"
 
 namespace nbits::conformance {
 namespace {

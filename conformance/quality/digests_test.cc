@@ -1,7 +1,7 @@
 // The generated suites are the same bytes on every machine.
 
 #include "conformance/cases/suites.h"
-#include "conformance/testing.h"
+#include "conformance/run/testing.h"
 
 namespace nbits::conformance {
 namespace {

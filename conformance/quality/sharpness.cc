@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "conformance/cases/recipe.h"
-#include "conformance/runner.h"
+#include "conformance/run/runner.h"
 #include "reference/floating.h"
 
 namespace nbits::conformance {

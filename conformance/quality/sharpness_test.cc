@@ -2,7 +2,7 @@
 
 #include "conformance/quality/sharpness.h"
 
-#include "conformance/testing.h"
+#include "conformance/run/testing.h"
 
 namespace nbits::conformance {
 namespace {

@@ -11,8 +11,8 @@
 #include <set>
 #include <unordered_map>
 
-#include "conformance/case_files.h"
-#include "conformance/cases/random.h"
+#include "base/random.h"
+#include "conformance/case/case_files.h"
 #include "conformance/cases/suites.h"
 #include "conformance/quality/coverage.h"
 #include "conformance/quality/sharpness.h"

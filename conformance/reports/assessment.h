@@ -7,9 +7,9 @@
 #include <utility>
 #include <vector>
 
-#include "conformance/diagnosis.h"
-#include "conformance/known_failures.h"
-#include "conformance/runner.h"
+#include "conformance/diagnose/diagnosis.h"
+#include "conformance/run/known_failures.h"
+#include "conformance/run/runner.h"
 
 namespace nbits::conformance {
 

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <utility>
 
-#include "conformance/json.h"
+#include "base/json.h"
 
 namespace nbits::conformance {
 namespace {

@@ -1,6 +1,6 @@
 #include "conformance/reports/markup.h"
 
-#include "conformance/json.h"
+#include "base/json.h"
 
 namespace nbits::conformance {
 

@@ -8,7 +8,7 @@
 #include <set>
 #include <tuple>
 
-#include "conformance/json.h"
+#include "base/json.h"
 #include "conformance/reports/json_report.h"
 
 namespace nbits::conformance {

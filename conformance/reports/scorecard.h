@@ -12,7 +12,7 @@
 #include <utility>
 #include <vector>
 
-#include "conformance/runner.h"
+#include "conformance/run/runner.h"
 
 namespace nbits::conformance {
 

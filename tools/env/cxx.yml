@@ -1,11 +1,13 @@
 # The compiler, its linters and every C++ library.
-channels: [conda-forge, nodefaults]
+channels: [conda-forge]
 dependencies:
   - clangxx=22.1.0
   - clang-tools=22.1.0
   - compiler-rt=22.1.0
   - lld=22.1.6
   - gxx_linux-64=15.3.0
+  - sysroot_linux-64=2.28
+  - libabseil=20260526.0
   - libonnx=1.22.0
   - libprotobuf=7.35.1
   - gtest=1.17.0

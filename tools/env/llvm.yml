@@ -1,4 +1,4 @@
 # For fuzzing only: symbols in a sanitizer's reports, and line coverage.
-channels: [conda-forge, nodefaults]
+channels: [conda-forge]
 dependencies:
   - llvm-tools=22.1.0

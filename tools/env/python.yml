@@ -1,5 +1,5 @@
 # Python for the linters and for the environments of the runtimes under test.
-channels: [conda-forge, nodefaults]
+channels: [conda-forge]
 dependencies:
   - python=3.11
   - ruff=0.16.9

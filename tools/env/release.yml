@@ -1,5 +1,5 @@
 # To make a release relocatable, and to test it as its users build against it.
-channels: [conda-forge, nodefaults]
+channels: [conda-forge]
 dependencies:
   - patchelf=0.19.2
   - cmake=4.4.4

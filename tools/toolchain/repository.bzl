@@ -7,6 +7,11 @@ def _toolchain_repository(ctx):
     for tool in ["clang-tidy", "protoc"]:
         ctx.symlink("{}/bin/{}".format(prefix, tool), tool)
     ctx.symlink(ctx.getenv("NBITS_ONNXRUNTIME") + "/include/onnxruntime/core/session", "onnxruntime")
+
+    # The check on includes wants every header to belong to a module. Any file may use the toolchain's.
+    headers = ctx.execute(["find", prefix, "-path", "*/include/*", "-xtype", "f"]).stdout.splitlines()
+    entries = ['  textual header "{}"\n'.format(header) for header in sorted(headers)]
+    ctx.file("system.modulemap", 'module "crosstool" [system] {\n' + "".join(entries) + "}\n")
     ctx.template("BUILD.bazel", Label(":toolchain.BUILD"), {"%PREFIX%": prefix})
 
 toolchain_repository = repository_rule(implementation = _toolchain_repository, local = True)

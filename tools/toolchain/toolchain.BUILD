@@ -34,6 +34,7 @@ cc_toolchain_config(
         "--driver-mode=g++",
         "-fuse-ld=lld",
         "-Wl,--as-needed",
+        "-pthread",
         "-Wl,-rpath," + PREFIX + "/lib",
     ],
     # NDEBUG must match the prebuilt protobuf and Abseil, whose layouts depend on it.
@@ -69,9 +70,10 @@ filegroup(name = "nothing")
 cc_toolchain(
     name = "cc",
     all_files = ":nothing",
-    compiler_files = ":nothing",
+    compiler_files = "system.modulemap",
     dwp_files = ":nothing",
     linker_files = ":nothing",
+    module_map = "system.modulemap",
     objcopy_files = ":nothing",
     strip_files = ":nothing",
     toolchain_config = ":config",
@@ -84,6 +86,11 @@ toolchain(
 )
 
 # The compiler finds the environment's headers by itself, so a library is its flags.
+
+cc_library(
+    name = "abseil",
+    linkopts = ["-labsl_strings"],
+)
 
 cc_library(
     name = "benchmark",

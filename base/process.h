@@ -1,0 +1,63 @@
+// A child process that is spoken to in lines, and may misbehave in any way.
+
+#ifndef NBITS_BASE_PROCESS_H_
+#define NBITS_BASE_PROCESS_H_
+
+#include <sys/types.h>
+
+#include <chrono>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/result.h"
+
+namespace nbits {
+
+class Process {
+ public:
+  using Clock = std::chrono::steady_clock;
+
+  static Result<std::unique_ptr<Process>> Start(const std::vector<std::string>& command);
+
+  // Ends the process and all that it started.
+  ~Process();
+
+  // Never blocks. A process that has stopped reading shows as one that does not answer.
+  void Send(std::string_view line) const;
+
+  // The next line of standard output. Empty if the process ends or the deadline passes first.
+  // Fails only on an interrupt.
+  Result<std::optional<std::string>> ReadLine(Clock::time_point deadline);
+
+  // Stop and continue it and all that it started.
+  void Suspend() const;
+  void Resume() const;
+
+  struct Ending {
+    int status;
+    bool by_signal;
+  };
+  // Empty while it runs.
+  std::optional<Ending> ending() const;
+
+  // The start and the end of its standard error since the previous call.
+  std::string TakeErrors();
+
+ private:
+  // Takes in what the process has written, waiting this long for some. False if there was none.
+  bool Receive(std::chrono::milliseconds patience);
+
+  pid_t pid_ = 0;
+  int input_ = -1;
+  int output_ = -1;
+  int errors_ = -1;
+  std::string unread_;
+  std::string last_errors_;
+};
+
+}  // namespace nbits
+
+#endif  // NBITS_BASE_PROCESS_H_

@@ -1,0 +1,54 @@
+// The data of one point, and the check of every element of its outputs.
+//
+// Columns of W and rows of A repeat with short prime periods. That costs a kernel nothing, and lets
+// the reference judge a product of any size from one period.
+
+#ifndef NBITS_BENCH_WORKLOAD_H_
+#define NBITS_BENCH_WORKLOAD_H_
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "bench/grid.h"
+#include "conformance/case/case.h"
+
+namespace nbits::conformance::bench {
+
+// How an output is judged. Coarse also allows what peers offer in place of level 4: computing in
+// BFLOAT16, and quantizing at any level.
+enum class Accuracy { kStrict, kCoarse };
+
+class Workload {
+ public:
+  // With `cache_bytes` above 0, a point that reads its weights from memory gets enough nodes, each
+  // with weights of its own, to overflow such a cache.
+  static Result<Workload> Create(const Point& point, int64_t cache_bytes);
+
+  const Point& point() const { return point_; }
+  // The nodes share one input, and each has an output. The data set has no expectations.
+  const Case& as_case() const { return case_; }
+  size_t nodes() const { return case_.model.graph.nodes.size(); }
+
+  // Fails on a wrong element. Otherwise the root mean square of the errors, as a share of that of
+  // the expected values.
+  Result<double> Check(std::span<const Tensor> outputs, Accuracy accuracy) const;
+
+ private:
+  Status AddMatMul(int64_t cache_bytes);
+  Status AddGather();
+
+  Point point_;
+  Case case_;
+  // Of one period.
+  int64_t rows_ = 0;
+  int64_t columns_ = 0;
+  std::vector<double> expected_;
+  std::vector<double> tolerances_[2];  // By Accuracy.
+  std::vector<int64_t> row_of_;        // For each row of an output, the row of the period.
+};
+
+}  // namespace nbits::conformance::bench
+
+#endif  // NBITS_BENCH_WORKLOAD_H_

@@ -1,0 +1,214 @@
+#include "conformance/diagnose/traits.h"
+
+#include <algorithm>
+#include <bit>
+#include <charconv>
+#include <map>
+#include <optional>
+#include <set>
+#include <utility>
+
+namespace nbits::conformance {
+namespace {
+
+constexpr size_t kMostTraits = 5;
+
+// A parameter with more values than this is described by ranges, not value by value.
+constexpr size_t kMostValues = 24;
+
+std::optional<int64_t> AsNumber(const std::string& text) {
+  int64_t number = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  return error == std::errc() && end == text.data() + text.size() ? std::optional(number)
+                                                                  : std::nullopt;
+}
+
+// Whether it is unlikely, by Fisher's exact test, that a trait which `others` cases have as often
+// as `group` ones would rule out so many of the former and none of the latter.
+bool IsSignificant(size_t group, size_t others, size_t ruled_out) {
+  constexpr double kLevel = 1e-3;  // Hundreds of traits are tried.
+  double chance = 1;
+  for (size_t i = 0; i < ruled_out && chance > kLevel; ++i) {
+    chance *= static_cast<double>(others - i) / static_cast<double>(group + others - i);
+  }
+  return chance <= kLevel;
+}
+
+}  // namespace
+
+size_t CaseSet::size() const { return CountShared(*this); }
+
+size_t CaseSet::CountShared(const CaseSet& other) const {
+  size_t count = 0;
+  for (size_t i = 0; i < words_.size(); ++i) count += std::popcount(words_[i] & other.words_[i]);
+  return count;
+}
+
+std::vector<size_t> CaseSet::Members() const {
+  std::vector<size_t> members;
+  for (size_t i = 0; i < words_.size() * 64; ++i) {
+    if (Has(i)) members.push_back(i);
+  }
+  return members;
+}
+
+CaseSet CaseSet::Combine(const CaseSet& other, uint64_t (*operation)(uint64_t, uint64_t)) const {
+  CaseSet result = *this;
+  std::ranges::transform(words_, other.words_, result.words_.begin(), operation);
+  return result;
+}
+
+CaseSet CaseSet::operator&(const CaseSet& other) const {
+  return Combine(other, [](uint64_t a, uint64_t b) { return a & b; });
+}
+
+CaseSet CaseSet::operator|(const CaseSet& other) const {
+  return Combine(other, [](uint64_t a, uint64_t b) { return a | b; });
+}
+
+CaseSet CaseSet::operator-(const CaseSet& other) const {
+  return Combine(other, [](uint64_t a, uint64_t b) { return a & ~b; });
+}
+
+Traits::Traits(std::span<const CaseInfo* const> cases) : everything_(cases.size()) {
+  // Among traits that say the same, the earlier is chosen.
+  std::vector<std::string> names = {"op",          "type",       "bits", "level",
+                                    "zero_points", "block_size", "M"};
+  for (size_t i = 0; i < cases.size(); ++i) {
+    everything_.Add(i);
+    for (const auto& [name, value] : cases[i]->parameters) {
+      if (!std::ranges::contains(names, name)) names.push_back(name);
+    }
+  }
+  for (const std::string& name : names) AddTraits(name, cases);
+}
+
+void Traits::AddTraits(const std::string& name, std::span<const CaseInfo* const> cases) {
+  std::map<std::string, std::vector<size_t>> by_value;
+  for (size_t i = 0; i < cases.size(); ++i) {
+    const auto found = cases[i]->parameters.find(name);
+    if (found != cases[i]->parameters.end()) by_value[found->second].push_back(i);
+  }
+  const auto add = [&](std::string text, const auto& holds) {
+    CaseSet fits(cases.size());
+    for (const auto& [value, members] : by_value) {
+      if (!holds(value)) continue;
+      for (const size_t i : members) fits.Add(i);
+    }
+    const bool contrived = text.contains(" not ") || text.contains(" multiple ");
+    if (fits.size() > 0) traits_.push_back({std::move(text), std::move(fits), contrived});
+  };
+  const auto add_numeric = [&](std::string text, const auto& holds) {
+    add(std::move(text), [&](const std::string& value) { return holds(*AsNumber(value)); });
+  };
+
+  const bool numeric =
+      std::ranges::all_of(by_value, [](const auto& v) { return AsNumber(v.first).has_value(); });
+  for (const auto& [value, members] : by_value) {
+    if (numeric && by_value.size() > kMostValues && *AsNumber(value) > 1 && name != "block_size")
+      continue;
+    add(Format("{}={}", name, value), [&](const std::string& other) { return other == value; });
+  }
+  if (!numeric || by_value.size() <= 4) {
+    for (const auto& [value, members] : by_value) {
+      add(Format("{} not {}", name, value),
+          [&](const std::string& other) { return other != value; });
+    }
+    return;
+  }
+  add_numeric(Format("{} odd", name), [](int64_t x) { return x % 2 != 0; });
+  add_numeric(Format("{} even", name), [](int64_t x) { return x % 2 == 0; });
+  // From the top, so that ">=512" comes before ">256".
+  for (int64_t power = int64_t{1} << 32; power >= 1; power /= 2) {
+    add_numeric(Format("{}>={}", name, power), [=](int64_t x) { return x >= power; });
+    add_numeric(Format("{}>{}", name, power), [=](int64_t x) { return x > power; });
+    add_numeric(Format("{}<={}", name, power), [=](int64_t x) { return x <= power; });
+    if (power < 4 || power > 64) continue;
+    add_numeric(Format("{} a multiple of {}", name, power),
+                [=](int64_t x) { return x % power == 0; });
+    add_numeric(Format("{} no multiple of {}", name, power),
+                [=](int64_t x) { return x % power != 0; });
+  }
+}
+
+Description Traits::Common(const CaseSet& group, const CaseSet& others,
+                           const CaseSet* failing) const {
+  std::vector<const Trait*> shared;
+  for (const Trait& trait : traits_) {
+    if (trait.contrived && failing) continue;
+    if (trait.fits.CountShared(group) == group.size()) shared.push_back(&trait);
+  }
+  std::vector<const Trait*> chosen;
+  const auto fits_without = [&](const Trait* left_out) {
+    CaseSet fits = everything_;
+    for (const Trait* trait : chosen) fits = trait == left_out ? fits : fits & trait->fits;
+    return fits;
+  };
+  while (chosen.size() < kMostTraits && !shared.empty()) {
+    const CaseSet left = fits_without(nullptr) & others;
+    if (failing && fits_without(nullptr).CountShared(*failing) >= 3 * left.size()) break;
+    const auto rules_out = [&](const Trait* trait) -> size_t {
+      const size_t count = left.size() - trait->fits.CountShared(left);
+      // A trait that rules out only a few of the rest is more likely chance than cause.
+      if (count * 8 < left.size()) return 0;
+      return !trait->contrived || IsSignificant(group.size(), left.size(), count) ? count : 0;
+    };
+    const size_t most = rules_out(std::ranges::max(shared, {}, rules_out));
+    if (most == 0) break;
+    // The plainest that does nearly as well as any.
+    const Trait* best = *std::ranges::find_if(
+        shared, [&](const Trait* t) { return rules_out(t) * 10 >= most * 9; });
+    chosen.push_back(best);
+    for (size_t i = chosen.size() - 1; i-- > 0;) {
+      if ((fits_without(chosen[i]) & others) == (fits_without(nullptr) & others)) {
+        chosen.erase(chosen.begin() + i);
+      }
+    }
+  }
+  std::ranges::sort(chosen);
+  Description description = {{}, fits_without(nullptr)};
+  for (const Trait* trait : chosen) description.traits.push_back(trait->text);
+  return description;
+}
+
+// A beam search for the conjunction with the most failures net of passes, at a price for each
+// trait.
+Description Traits::Cluster(const CaseSet& failing, const CaseSet& passing) const {
+  constexpr size_t kBeam = 6;
+  const auto score = [](double failures, double passes, size_t traits) {
+    const double purity = failures / std::max(1.0, failures + passes);
+    return failures * purity * purity * (1 - 0.02 * static_cast<double>(traits));
+  };
+  Description best = {{}, everything_};
+  double best_score = score(failing.size(), passing.size(), 0);
+  std::vector<Description> beam = {best};
+  for (size_t length = 1; length <= kMostTraits; ++length) {
+    std::multimap<double, std::pair<const Description*, const Trait*>, std::greater<>> ranked;
+    for (const Description& base : beam) {
+      const CaseSet failures = base.fits & failing;
+      const CaseSet passes = base.fits & passing;
+      for (const Trait& trait : traits_) {
+        const size_t kept = trait.fits.CountShared(failures);
+        const size_t kept_passes = trait.fits.CountShared(passes);
+        if (trait.contrived && !IsSignificant(kept, passes.size(), passes.size() - kept_passes))
+          continue;
+        const double value = score(kept, kept_passes, length);
+        if (!ranked.contains(value)) ranked.emplace(value, std::pair(&base, &trait));
+      }
+    }
+    std::vector<Description> next;
+    for (const auto& [value, step] : ranked) {
+      if (next.size() == kBeam) break;
+      next.push_back({step.first->traits, step.first->fits & step.second->fits});
+      next.back().traits.push_back(step.second->text);
+      if (value > best_score) {
+        best = next.back();
+        best_score = value;
+      }
+    }
+    beam = std::move(next);
+  }
+  return best;
+}
+
+}  // namespace nbits::conformance

@@ -1,0 +1,163 @@
+#include "conformance/generate/hunt.h"
+
+#include <map>
+#include <set>
+#include <string>
+#include <utility>
+
+#include "conformance/cases/corruption.h"
+
+namespace nbits::conformance {
+namespace {
+
+// A smaller case may miss a fault by the luck of its data, so it is tried with several sets.
+constexpr uint32_t kVariants = 3;
+
+std::optional<Entry> EntryFor(const Recipe& recipe, const std::optional<Corruption>& corruption) {
+  return corruption ? Corrupt(recipe, *corruption) : EntryOf(recipe, "hunt");
+}
+
+// Each step toward a smaller case that hangs costs a whole timeout.
+constexpr std::chrono::seconds kLongestShrink(60);
+
+struct Failure {
+  Recipe recipe;
+  CaseResult result;
+};
+
+class Shrinker {
+ public:
+  Shrinker(Runtime& runtime, Profile profile) : runtime_(runtime), profile_(profile) {}
+
+  Result<CaseResult> Run(const Entry& entry) { return RunEntry(entry, runtime_, profile_); }
+
+  // The minimal case has the same verdict and, with a corruption, breaks the same rule.
+  Result<Failure> Shrink(Failure failure, const std::optional<Corruption>& corruption) {
+    deadline_ = std::chrono::steady_clock::now() + kLongestShrink;
+    while (std::optional<Failure> smaller = NBITS_TRY(Step(failure, corruption)))
+      failure = *std::move(smaller);
+    return failure;
+  }
+
+ private:
+  Result<std::optional<Failure>> Step(const Failure& failure,
+                                      const std::optional<Corruption>& corruption) {
+    const CaseInfo& info = failure.result.entry.info;
+    for (const Recipe& simpler : Simpler(failure.recipe)) {
+      for (uint32_t variant = 0; variant < (corruption ? 1 : kVariants); ++variant) {
+        if (std::chrono::steady_clock::now() > deadline_) return std::nullopt;
+        const Recipe recipe = WithVariant(simpler, variant);
+        const std::optional<Entry> entry = EntryFor(recipe, corruption);
+        if (!entry || entry->info.rule != info.rule || entry->info.kind != info.kind) continue;
+        // Shrinking converges, so the small cases come up again and again.
+        const auto [known, is_new] = verdicts_.try_emplace(entry->info.id);
+        if (!is_new && known->second != failure.result.verdict) continue;
+        CaseResult result = NBITS_TRY(Run(*entry));
+        known->second = result.verdict;
+        if (result.verdict == failure.result.verdict) return Failure{recipe, std::move(result)};
+      }
+    }
+    return std::nullopt;
+  }
+
+  Runtime& runtime_;
+  Profile profile_;
+  std::map<std::string, Verdict> verdicts_;
+  std::chrono::steady_clock::time_point deadline_;
+};
+
+// Tells a new kind of failure from another case of an old one.
+class Kinds {
+ public:
+  bool Add(const CaseResult& minimal) {
+    Kind kind = {minimal.verdict, minimal.entry.info.parameters};
+    for (const char* size :
+         {"M", "K", "N", "blocks", "last_block", "slices", "row_length", "index_count"}) {
+      kind.second.erase(size);
+    }
+    if (!seen_.insert(kind).second) return false;
+    // A fault of rounding shows by the luck of the data, so shrinking leaves these at random.
+    for (const char* lucky : {"values", "block_size", "use"}) kind.second.erase(lucky);
+    return ++alike_[kind] <= kMostAlike;
+  }
+
+ private:
+  using Kind = std::pair<Verdict, Parameters>;
+  static constexpr int kMostAlike = 3;
+
+  std::set<Kind> seen_;
+  std::map<Kind, int> alike_;
+};
+
+class Hunter {
+ public:
+  Hunter(Runtime& runtime, Profile profile, const HuntReport& found)
+      : shrinker_(runtime, profile), found_(found) {}
+
+  Status TryValid(const Recipe& recipe) {
+    CaseResult result = NBITS_TRY(shrinker_.Run(EntryOf(recipe, "hunt")));
+    if (!Count(result.verdict)) return {};
+    const Failure minimal = NBITS_TRY(shrinker_.Shrink({recipe, std::move(result)}, std::nullopt));
+    return kinds_.Add(minimal.result) ? Save(minimal) : Status();
+  }
+
+  Status TryCorrupted(const Recipe& intact, const Corruption& corruption) {
+    const std::optional<Entry> entry = Corrupt(intact, corruption);
+    if (!entry) return {};
+    // Only if the intact case passes is the corruption to blame, or a refusal to the runtime's
+    // credit.
+    if (NBITS_TRY(shrinker_.Run(EntryOf(intact, "hunt"))).verdict != Verdict::kPass) {
+      Count(Verdict::kUnsupported);
+      return {};
+    }
+    CaseResult result = NBITS_TRY(shrinker_.Run(*entry));
+    if (!Count(result.verdict)) return {};
+    const BrokenRule broken = {entry->info.parameters.at("op"), entry->info.rule, result.verdict};
+    if (++counts.by_rule[broken] > 1) return {};
+    return Save(NBITS_TRY(shrinker_.Shrink({intact, std::move(result)}, corruption)));
+  }
+
+  HuntCounts counts;
+
+ private:
+  // True for a failure.
+  bool Count(Verdict verdict) {
+    const bool failed = verdict != Verdict::kPass && verdict != Verdict::kUnsupported;
+    ++counts.tried;
+    counts.unsupported += verdict == Verdict::kUnsupported;
+    counts.failed += failed;
+    return failed;
+  }
+
+  Status Save(const Failure& minimal) {
+    ++counts.distinct;
+    Suite cases;
+    if (minimal.result.entry.info.kind != CaseClass::kValid) cases.push_back(minimal.result.entry);
+    for (const Recipe& each : WithTwin(minimal.recipe)) cases.push_back(EntryOf(each, "hunt"));
+    return found_(minimal.result, cases);
+  }
+
+  Shrinker shrinker_;
+  Kinds kinds_;
+  const HuntReport& found_;
+};
+
+}  // namespace
+
+Result<HuntCounts> Hunt(Runtime& runtime, const HuntOptions& options, const HuntReport& found,
+                        const std::function<void(const HuntCounts&)>& progress) {
+  const auto start = std::chrono::steady_clock::now();
+  Hunter hunter(runtime, options.profile, found);
+  Random random(options.seed);
+  while (hunter.counts.tried < options.most_cases &&
+         (hunter.counts.tried == 0 || std::chrono::steady_clock::now() - start < options.budget)) {
+    const Recipe drawn = DrawRecipe(random);
+    const Recipe recipe = WithVariant(drawn, random.Between(1, 1 << 30));
+    NBITS_TRY(options.malformed ? hunter.TryCorrupted(Intact(recipe), Corruption::Draw(random))
+                                : hunter.TryValid(recipe));
+    if (progress) progress(hunter.counts);
+  }
+  return hunter.counts;
+}
+
+}  // namespace nbits::conformance

@@ -1,0 +1,55 @@
+// Another runtime, behind a program that speaks the protocol of docs/adapters.md.
+
+#ifndef NBITS_CONFORMANCE_RUN_ADAPTER_H_
+#define NBITS_CONFORMANCE_RUN_ADAPTER_H_
+
+#include <chrono>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "base/process.h"
+#include "conformance/run/runtime.h"
+
+namespace nbits::conformance {
+
+// Starts the program when it is first needed, and again after it has died or hung.
+class Adapter final : public Runtime {
+ public:
+  // `name` stands in reports until the adapter gives its own. `timeout` is for each request.
+  Adapter(std::string name, std::vector<std::string> command, std::chrono::duration<double> timeout)
+      : info_{std::move(name)}, command_(std::move(command)), timeout_(timeout) {}
+
+  RuntimeInfo info() const override { return info_; }
+  Result<std::vector<Outcome>> Run(const Case& c) override;
+
+  struct Timed {
+    Outcome outcome;
+    std::vector<double> seconds;  // Of each call.
+  };
+  // Has the first data set of a case, which lies in `directory`, run again and again for about
+  // `seconds`. Afterwards the program stays suspended, so that its idle threads cannot spin.
+  Result<Timed> Time(const Case& c, const Path& directory, double seconds);
+
+ private:
+  // `repeat_seconds` is 0 for a single run.
+  Result<Timed> Ask(const Case& c, const Path& directory, size_t data_set, double repeat_seconds);
+  // Leaves the outputs to the caller.
+  Result<Timed> Exchange(const std::string& request);
+  Result<Outcome> ExplainSilence();
+
+  RuntimeInfo info_;
+  std::vector<std::string> command_;
+  std::chrono::duration<double> timeout_;
+  std::unique_ptr<Process> process_;
+  bool has_replied_ = false;
+};
+
+// Empty for a line that is no reply. What a reply says about its runtime goes into `info`.
+std::optional<Adapter::Timed> ParseReply(std::string_view line, RuntimeInfo& info);
+
+}  // namespace nbits::conformance
+
+#endif  // NBITS_CONFORMANCE_RUN_ADAPTER_H_

@@ -1,0 +1,64 @@
+// Anything that can be asked to run a case.
+
+#ifndef NBITS_CONFORMANCE_RUN_RUNTIME_H_
+#define NBITS_CONFORMANCE_RUN_RUNTIME_H_
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "conformance/case/case.h"
+
+namespace nbits::conformance {
+
+// What came of one data set.
+struct Outcome {
+  enum class Kind {
+    kRan,
+    kUnreadable,  // It claimed success, but an output is missing or no tensor.
+    kRefused,
+    kCrashed,
+    kTimedOut,
+  };
+
+  Kind kind = Kind::kRan;
+  std::vector<Tensor> outputs;
+  std::string message;
+  std::string rule;  // If it was our validator that refused.
+};
+
+struct RuntimeInfo {
+  std::string name;
+  std::string version;
+  std::map<std::string, std::string> settings;
+  // Our implementations are held to more: they must refuse all that is not valid, by the right
+  // rule, and may refuse nothing else.
+  bool ours = false;
+
+  // As "onnxruntime 1.31.1 (provider=CPUExecutionProvider)".
+  std::string ToString() const;
+};
+
+// The processor's model name.
+std::string CpuName();
+
+// Serves one thread.
+class Runtime {
+ public:
+  virtual ~Runtime() = default;
+
+  // May know more once a case has run.
+  virtual RuntimeInfo info() const = 0;
+
+  // Runs the data sets in order on one loaded model, and stops after the first that does not run.
+  // An error is no verdict on the runtime: it is not installed, say, or the disk is full.
+  virtual Result<std::vector<Outcome>> Run(const Case& c) = 0;
+};
+
+using RuntimeFactory = std::function<Result<std::unique_ptr<Runtime>>()>;
+
+}  // namespace nbits::conformance
+
+#endif  // NBITS_CONFORMANCE_RUN_RUNTIME_H_
