@@ -13,7 +13,7 @@
 
 namespace nbits::reference {
 
-// 2^exponent, for an exponent from -1022 to 1023.
+// Returns 2^exponent, for an exponent from -1022 to 1023.
 double PowerOfTwo(int exponent);
 
 // FLOAT, FLOAT16 or BFLOAT16 as an IEEE 754 binary format.
@@ -24,21 +24,23 @@ struct FloatFormat {
   static FloatFormat Of(ElementType type);
 
   int max_exponent() const { return (1 << (exponent_bits - 1)) - 1; }
-  int min_exponent() const { return 1 - max_exponent(); }  // Of a normal number.
+  // Returns the exponent of the smallest normal number.
+  int min_exponent() const { return 1 - max_exponent(); }
+  // Returns the largest relative error of one rounding to nearest.
   double unit_roundoff() const { return PowerOfTwo(-fraction_bits - 1); }
 };
 
-// The nearest value of `type`, ties to even, in one rounding. Overflows to infinity.
+// Returns the nearest value of `type`, in one rounding with ties to even. Overflow gives infinity.
 double RoundTo(ElementType type, double value);
 
-// Element `index` of an array of FLOAT, FLOAT16, BFLOAT16 or DOUBLE.
+// These read one element, or all, of an array of FLOAT, FLOAT16, BFLOAT16 or DOUBLE.
 double LoadFloat(ElementType type, Bytes bytes, int64_t index);
 std::vector<double> LoadFloats(ElementType type, Bytes bytes);
 
 // Rounds as RoundTo does and stores the result. Every NaN is stored as the positive quiet one.
 void StoreFloat(ElementType type, double value, MutableBytes bytes, int64_t index);
 
-// A tensor of `values`, each rounded to `type`.
+// Returns a tensor of `values`, each rounded to `type`.
 Tensor FloatTensor(ElementType type, Dims dims, std::span<const double> values);
 
 }  // namespace nbits::reference

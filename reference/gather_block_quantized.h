@@ -10,7 +10,7 @@
 
 namespace nbits::reference {
 
-// The slice that index `i` selects. Empty if the index is out of range.
+// Returns the slice that element `i` of the indices selects, or nothing if it is out of range.
 std::optional<int64_t> SelectedSlice(const GatherProblem& problem, int64_t i);
 
 // Each output is (code - zero_point) * scale, rounded once. An index out of range gives +0.

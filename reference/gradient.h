@@ -7,10 +7,11 @@
 
 namespace nbits::reference {
 
-// Each is summed in double and rounded once to the node's type.
+// The gradients with respect to A and bias, given dY, the gradient with respect to Y. Each is
+// summed in double and rounded once to the node's type.
 struct MatMulGradient {
-  Tensor a;     // dY x transposed W, in A's shape.
-  Tensor bias;  // dY summed over all axes but the last.
+  Tensor a;     // This is dY times the transpose of W, in A's shape.
+  Tensor bias;  // This is dY summed over all axes but the last.
 };
 
 // `dy` has Y's type and shape. Refuses an encoded B.

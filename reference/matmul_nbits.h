@@ -10,13 +10,14 @@
 
 namespace nbits::reference {
 
+// These return the scale and the zero point of one block of column `n`.
 double Scale(const MatMulWeights& w, int64_t n, int64_t block);
 double ZeroPoint(const MatMulWeights& w, int64_t n, int64_t block);
 
-// W[k, n] for every k.
+// Returns the dequantized weights W[k, n] for every k.
 std::vector<double> Column(const MatMulWeights& w, int64_t n);
 
-// Y = A x W + bias, rounded once to the output type.
+// Computes Y = A x W + bias, and rounds it once to the output type.
 Status Run(const Checked<MatMulProblem>& problem, MutableBytes y);
 
 }  // namespace nbits::reference

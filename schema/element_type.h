@@ -1,4 +1,4 @@
-// Element types of tensors.
+// The types of a tensor's elements.
 
 #ifndef NBITS_SCHEMA_ELEMENT_TYPE_H_
 #define NBITS_SCHEMA_ELEMENT_TYPE_H_
@@ -8,7 +8,8 @@
 
 namespace nbits {
 
-// Numbered as in ONNX. Any other ONNX number is a legal value too, so that a refusal can name it.
+// The numbers are those of ONNX's TensorProto.DataType. A value may also hold a number that is not
+// listed here, so that an error can name the type that it found.
 enum class ElementType : int32_t {
   kUnknown = 0,
   kFloat = 1,
@@ -28,13 +29,13 @@ enum class ElementType : int32_t {
   kInt4 = 22,
 };
 
-// ONNX's name, such as "FLOAT16".
+// Returns ONNX's name for the type, such as "FLOAT16".
 std::string Name(ElementType type);
 
-// Bits per element, or 0 for a type with no fixed size or unknown to us.
+// Returns the bits that an element takes, or 0 if the type has no fixed size or is unknown to us.
 int BitWidth(ElementType type);
 
-// Bytes per element of FLOAT, FLOAT16 or BFLOAT16.
+// Returns the bytes that an element takes. The type must be FLOAT, FLOAT16 or BFLOAT16.
 constexpr int FloatBytes(ElementType type) { return type == ElementType::kFloat ? 4 : 2; }
 
 }  // namespace nbits

@@ -1,4 +1,5 @@
-// The rules of com.microsoft MatMulNBits: Y = A x W + bias.
+// The rules of com.microsoft MatMulNBits: Y = A x W + bias. A holds M rows of K activations, and W
+// is the K x N matrix that the inputs B, scales and zero_points stand for (see matmul_weights.h).
 //
 //   Node node = {.attributes = {{"K", 64}, {"N", 8}, {"block_size", 32}},
 //                .inputs = {Operand::Of(a), Operand::Of(b), Operand::Of(scales)}};
@@ -26,39 +27,41 @@ extern const OperatorSchema kSchema;
 struct MatMulInference : Inference {
   MatMulFormat format;
 
-  // Of A and Y. Empty if a leading dimension is not known.
+  // Returns M, the number of rows in A and Y, or nothing if a leading dimension is not known.
   std::optional<int64_t> rows() const {
     return output.shape.and_then(KnownDims).transform(
         [&](const Dims& dims) { return ElementCount(dims) / format.N; });
   }
 };
 
-// What changes from one multiplication by the same weights to the next. It borrows its bytes.
+// The operands that change from one multiplication by the same weights to the next. The bytes are
+// borrowed, and need no alignment.
 struct MatMulCall {
   MatMulFormat format;
-  int64_t M = 0;  // The product of A's leading dimensions.
+  int64_t M = 0;  // This is the product of all dimensions of A but the last.
   Bytes a;
-  Bytes bias;  // Empty if omitted.
+  Bytes bias;  // This is empty if the input is omitted.
   Dims output_dims;
 
   ElementType output_type() const { return format.type; }
   int64_t output_bytes() const { return M * format.N * FloatBytes(format.type); }
 };
 
+// All that one multiplication reads.
 struct MatMulProblem : MatMulCall {
   MatMulWeights weights;
 };
 
-// Applies every rule that types and shapes decide.
+// Applies every rule that types and shapes decide, and infers the output. No input needs a value.
 Result<MatMulInference> InferMatMul(const Node& node);
 
-// Applies every rule. All inputs need values.
+// Applies every rule, and returns what an implementation runs. Every input needs a value.
 Result<Checked<MatMulProblem>> CheckMatMul(const Node& node);
 
-// To check the weights once and run them many times. A and bias need no values here.
+// Checks the weights once, for a caller that will run them many times. A and bias need no values.
 Result<Checked<MatMulWeights>> CheckMatMulWeights(const Node& node);
 
-// The rules on A and bias alone, for weights that were checked before. `bias` may be null.
+// Applies the rules on A and bias alone, for weights that were checked before. `bias` may be null.
 Result<Checked<MatMulCall>> CheckMatMulCall(const Checked<MatMulWeights>& weights, const Operand& a,
                                             const Operand* bias);
 

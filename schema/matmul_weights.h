@@ -1,6 +1,10 @@
 // The quantized weight matrix of MatMulNBits, whether it came as tensors or as an encoded value.
 //
 //   W[k, n] = (code[n, k] - zero_point[n, k / block_size]) * scale[n, k / block_size]
+//
+// A code is one quantized weight, an unsigned integer of `bits` bits. A block is `block_size`
+// neighbouring codes of one column, which share a scale and a zero point. All three operands are
+// stored column by column.
 
 #ifndef NBITS_SCHEMA_MATMUL_WEIGHTS_H_
 #define NBITS_SCHEMA_MATMUL_WEIGHTS_H_
@@ -14,28 +18,32 @@
 namespace nbits {
 
 enum class ZeroPoints {
-  kAbsent,    // All are 2^(bits - 1).
-  kPacked,    // Unsigned integers, the first in the lowest bits. Each column starts a new byte.
-  kFloating,  // In the type of the scales.
+  // The input is omitted, and every zero point is 2^(bits - 1).
+  kAbsent,
+  // They are unsigned integers, packed like the codes. Each column starts a new byte.
+  kPacked,
+  // They have the type of the scales, and need not be whole numbers.
+  kFloating,
 };
 
-// Everything about the weights but their bytes.
+// Describes the weights completely, apart from their bytes.
 struct MatMulFormat {
   int64_t K = 0;
   int64_t N = 0;
   int bits = 4;
   int64_t block_size = 0;
   int accuracy_level = 0;
-  ElementType type = ElementType::kUnknown;  // Of A, scales, bias and Y.
+  ElementType type = ElementType::kUnknown;  // A, scales, bias and Y all have this type.
   ZeroPoints zero_points = ZeroPoints::kAbsent;
-  bool encoded = false;
+  bool encoded = false;  // B is an encoded value. See encoded_layout.h.
 
-  int64_t blocks() const { return CeilDiv(K, block_size); }  // In one column.
+  // Returns the number of blocks in one column.
+  int64_t blocks() const { return CeilDiv(K, block_size); }
   int64_t block_bytes() const { return block_size * bits / 8; }
   // INT3 gives each packed zero point a whole byte.
   int zero_point_bits() const { return bits == 3 ? 8 : bits; }
 
-  // Bytes from one column to the next.
+  // A stride is the number of bytes from one column to the next.
   int64_t code_stride() const { return blocks() * block_bytes(); }
   int64_t scale_stride() const { return blocks() * FloatBytes(type); }
   int64_t zero_point_stride() const {
@@ -49,7 +57,9 @@ struct MatMulFormat {
 
 // The bytes are borrowed, and need no alignment.
 struct MatMulWeights : MatMulFormat {
-  Bytes codes;  // The first in the lowest bits. The last block of a column is stored whole.
+  // A byte's first code is in its lowest bits. A column's last block is stored whole, even where it
+  // reaches beyond K.
+  Bytes codes;
   Bytes scales;
   Bytes zero_point_bytes;
 };

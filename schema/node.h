@@ -16,40 +16,44 @@
 
 namespace nbits {
 
+// What is known of a tensor without its values.
 struct TensorType {
   ElementType element = ElementType::kUnknown;
-  std::optional<Shape> shape;  // Empty if even the rank is unknown.
+  std::optional<Shape> shape;  // This is empty if even the rank is unknown.
 
-  // As "FLOAT [2, batch]".
+  // Returns a text such as "FLOAT [2, batch]".
   std::string ToString() const;
   bool operator==(const TensorType&) const = default;
 };
 
-// An EncodedValueProto, or just its struct type, as it was found. See docs/encoded-weights.md.
+// An EncodedValueProto, or only its struct type, as a model gave it and before any check. See
+// docs/encoded-weights.md.
 struct EncodedValue {
   struct Field {
     std::string name;
     TensorType type;
-    // The int64_data of a constant field. Empty for a field of the payload.
+    // A constant field has its int64_data here. Any other field has its bytes in the payload.
     std::optional<std::vector<int64_t>> constant;
   };
 
-  std::string layout;  // The struct type's name. Empty for the affine layout.
+  std::string layout;  // This is the struct type's name. The affine layout has none.
   std::vector<Field> fields;
-  std::string extra;  // One part of the declaration beyond those, such as "doc_string".
+  // If the declaration has more than a name and fields, this names one such part, as "doc_string".
+  std::string extra;
 
   // A graph input has the declaration alone, and none of the following.
   std::optional<Bytes> payload;
-  std::shared_ptr<const void> owner;  // Keeps the payload alive.
+  std::shared_ptr<const void> owner;  // This keeps the payload alive.
   std::optional<TensorType> logical_type;
-  std::string other_storage;  // "external_data" or "parameter_ref", if one is set.
+  // This is "external_data" or "parameter_ref" if the value keeps its bytes in that way.
+  std::string other_storage;
 };
 
 // An input of a node. Shape inference knows the type at most; a run knows the bytes too.
 struct Operand {
   TensorType type;
   std::optional<Bytes> bytes;
-  std::shared_ptr<const EncodedValue> encoded;  // Set, in place of the others, if encoded.
+  std::shared_ptr<const EncodedValue> encoded;  // An encoded operand sets only this.
 
   // Borrows the tensor's bytes.
   static Operand Of(const Tensor& tensor) {
@@ -65,16 +69,16 @@ struct Operand {
 struct Attribute {
   std::string name;
   int64_t value = 0;
-  std::string type = "INT";  // ONNX's name. `value` means nothing for another type.
+  std::string type = "INT";  // This is ONNX's name for it. Only an INT has a `value`.
 };
 
 struct Node {
   std::vector<Attribute> attributes;
   std::vector<std::optional<Operand>> inputs;  // An omitted input is empty.
   int outputs = 1;
-  int64_t opset = 1;  // The imported version of com.microsoft.
+  int64_t opset = 1;  // This is the version of com.microsoft that the model imports.
 
-  // Null if omitted.
+  // Returns null if the input is omitted. A slot is a position in the list of inputs.
   const Operand* input(size_t slot) const {
     return slot < inputs.size() && inputs[slot] ? &*inputs[slot] : nullptr;
   }
@@ -82,7 +86,7 @@ struct Node {
 
 // What the rules conclude from types and shapes alone.
 struct Inference {
-  // A symbolic dimension and what it must equal for the node to be valid.
+  // The node is valid only if the symbolic dimension turns out to equal `value`.
   struct Constraint {
     Dim symbol;
     Dim value;
@@ -93,7 +97,9 @@ struct Inference {
   std::vector<Constraint> constraints;
 };
 
-// A T that has passed the validator. Implementations take nothing else, and so check nothing.
+// A T that has passed the validator, which alone can make one. Implementations take nothing else,
+// and so need not ask again whether their input is legal. Whether they have a kernel for it is
+// another question, and their own.
 template <class T>
 class Checked {
  public:

@@ -10,7 +10,7 @@
 namespace nbits {
 
 enum class Rule {
-  // Both operators.
+  // These apply to both operators.
   kOpset,
   kInputCount,
   kOutputCount,
@@ -28,7 +28,7 @@ enum class Rule {
   kScalesShape,
   kZeroPointsType,
   kZeroPointsShape,
-  // MatMulNBits.
+  // These apply to MatMulNBits.
   kFeatureCount,
   kAccuracyLevel,
   kWeightPrepacked,
@@ -39,7 +39,7 @@ enum class Rule {
   kBShape,
   kBiasType,
   kBiasShape,
-  // MatMulNBits with an encoded B.
+  // These apply to MatMulNBits with an encoded B.
   kEncodedLayout,
   kEncodedStorage,
   kEncodedFields,
@@ -52,7 +52,7 @@ enum class Rule {
   kEncodedPadding,
   kEncodedScale,
   kEncodedZeroPoint,
-  // GatherBlockQuantized.
+  // These apply to GatherBlockQuantized.
   kDataType,
   kDataRank,
   kIndicesType,
@@ -62,10 +62,10 @@ enum class Rule {
 
 inline constexpr int kRuleCount = static_cast<int>(Rule::kQuantizeAxis) + 1;
 
-// The name that messages and manifests use, such as "block-size". Names never change.
+// Returns the name that messages and manifests use, such as "block-size". Names never change.
 std::string_view Name(Rule rule);
 
-// The error for a node that breaks `rule`.
+// Returns the error for a node that breaks `rule`.
 template <class... Args>
 std::unexpected<Error> Refuse(Rule rule, std::format_string<const Args&...> pattern,
                               const Args&... args) {

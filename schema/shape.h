@@ -18,24 +18,25 @@
 
 namespace nbits {
 
-// NumPy's limit, and far above any real model's rank.
+// This is NumPy's limit, and far above the rank of any tensor in a real model.
 inline constexpr int kMaxRank = 64;
 
+// One dimension: a number, a symbol such as "batch", or unknown.
 class Dim {
  public:
-  Dim() = default;                       // Unknown.
+  Dim() = default;                       // This makes an unknown dimension.
   Dim(int64_t value) : value_(value) {}  // NOLINT(google-explicit-constructor): a number is a Dim.
   static Dim Symbol(std::string name);
 
   bool known() const { return value_.has_value(); }
   int64_t value() const { return *value_; }
-  // Empty unless symbolic.
+  // Returns an empty string unless the dimension is symbolic.
   const std::string& symbol() const { return symbol_; }
 
-  // The number, the symbol or "?".
+  // Returns the number, the symbol or "?".
   std::string ToString() const;
 
-  // Arithmetic on a symbol gives an expression. Times is empty on overflow.
+  // Arithmetic on a symbol gives a new symbol, such as "(n)*2". Times returns nothing on overflow.
   std::optional<Dim> Times(int64_t factor) const;
   Dim CeilDividedBy(int64_t divisor) const;
 
@@ -46,23 +47,23 @@ class Dim {
   std::string symbol_;
 };
 
-using Shape = std::vector<Dim>;     // What is known of a shape.
-using Dims = std::vector<int64_t>;  // The shape of a value.
+using Shape = std::vector<Dim>;     // Some of its dimensions may not be known.
+using Dims = std::vector<int64_t>;  // This is the shape of an actual value.
 
 Shape ToShape(std::span<const int64_t> dims);
-// Empty unless every dimension is known.
+// Returns nothing unless every dimension is known.
 std::optional<Dims> KnownDims(const Shape& shape);
 
-// As "[2, batch, ?]".
+// These return a text such as "[2, batch, ?]".
 std::string ToString(const Shape& shape);
 std::string ToString(const Dims& dims);
 
-// The size of a tensor that `name` refers to. Refuses too high a rank, a negative dimension, and
-// dimensions whose product, in bytes, is beyond int64_t even when the zeros are left out. So after
-// this check the product of any of the dimensions is safe.
+// Returns the size of a tensor in bytes. `name` is for the error. Refuses too high a rank, a
+// negative dimension, and a size beyond int64_t. For that last check a dimension of 0 counts as 1,
+// so that afterwards any of the dimensions can be multiplied without overflow.
 Result<int64_t> ByteCount(std::string_view name, ElementType type, std::span<const int64_t> dims);
 
-// The product of dimensions that have passed ByteCount.
+// Returns the product of dimensions, which must have passed ByteCount.
 int64_t ElementCount(std::span<const int64_t> dims);
 
 }  // namespace nbits

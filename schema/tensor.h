@@ -19,10 +19,10 @@ struct Tensor {
   ElementType type = ElementType::kUnknown;
   Dims dims;
   Bytes bytes;
-  // Keeps `bytes` alive. Null when they are borrowed from the caller.
+  // This keeps `bytes` alive. It is null when they are borrowed from the caller.
   std::shared_ptr<const void> owner;
 
-  // A tensor that owns `elements`, whose bytes are taken as they are.
+  // Returns a tensor that owns `elements`. Their bytes are taken as they are, without conversion.
   template <class T>
   static Tensor Of(ElementType type, Dims dims, std::vector<T> elements) {
     const auto owned = std::make_shared<const std::vector<T>>(std::move(elements));
@@ -36,7 +36,7 @@ struct Tensor {
 // Refuses a tensor whose shape is impossible or whose bytes do not fill it exactly.
 Status CheckTensor(std::string_view name, const Tensor& tensor);
 
-// The same for a tensor given in parts.
+// Does the same for a tensor that is given in parts.
 Status CheckBuffer(std::string_view name, ElementType type, const Dims& dims, Bytes bytes);
 
 }  // namespace nbits

@@ -32,10 +32,10 @@ std::vector<T> Elements(Bytes bytes) {
   return values;
 }
 
-// An operand that has a type and no value.
+// Returns an operand that has a type and no value.
 inline Operand Typed(ElementType element, Shape shape) { return {{element, std::move(shape)}}; }
 
-// "0a ff" as bytes.
+// Returns the bytes that a text such as "0a ff" spells.
 inline std::vector<uint8_t> FromHex(std::string_view hex) {
   std::vector<uint8_t> bytes;
   for (size_t i = 0; (i = hex.find_first_not_of(" \n", i)) != std::string_view::npos; i += 2) {

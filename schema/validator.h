@@ -1,4 +1,4 @@
-// The checks from which both operators' rules are built. Private to this package.
+// The checks from which the operators' rules are built. They are private to this package.
 //
 // Each check passes what it cannot disprove: an unknown type, rank or dimension. That makes the
 // same rules serve shape inference and, when everything is known, validation.
@@ -22,8 +22,8 @@ struct Validator {
   const OperatorSchema& op;
   Inference inference = {};
 
-  // The opset, the numbers of inputs and outputs, the presence of the first `required` inputs, and
-  // that every tensor's shape is possible and filled by its bytes.
+  // Checks the opset, the numbers of inputs and outputs, that the first `required` inputs are
+  // present, and that every tensor has a possible shape which its bytes fill exactly.
   Status CheckNode(size_t required) const;
 
   Status RequireInput(size_t slot) const;
@@ -34,15 +34,16 @@ struct Validator {
   // Returns the value of one of the operator's attributes, or its default.
   Result<int64_t> IntAttribute(std::string_view name) const;
 
-  // The checks on an input pass if it is omitted.
+  // These check an input's type and shape, and pass if it is omitted. `rule` goes into the error.
   Status ExpectType(Rule rule, size_t slot, std::span<const ElementType> allowed) const;
   Status ExpectType(Rule rule, size_t slot, std::initializer_list<ElementType> allowed) const {
     return ExpectType(rule, slot, std::span(allowed));
   }
-  // The allowed shapes differ in rank.
+  // No two of the allowed shapes may have the same rank.
   Status ExpectShape(Rule rule, size_t slot, std::initializer_list<Shape> allowed);
 
-  // False if the two certainly differ. Records a constraint if that depends on a symbol.
+  // Returns false if the two certainly differ. If that depends on a symbol, it records a constraint
+  // and returns true.
   bool Unify(const Dim& found, const Dim& expected);
 
   // Sets the inferred output, refusing one that is too large.
@@ -55,12 +56,14 @@ struct Validator {
     return node.input(slot) ? node.input(slot)->bytes.value_or(Bytes()) : Bytes();
   }
 
+  // Marks a value as having passed every rule.
   template <class T>
   static Checked<T> Seal(T value) {
     return Checked<T>(std::move(value));
   }
 };
 
+// Refuses anything but a power of two from 16 to 2^max_exponent.
 Status CheckBlockSize(int64_t block_size, int max_exponent);
 
 // Refuses an output buffer of the wrong size, or one that overlaps an input.
