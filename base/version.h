@@ -5,7 +5,7 @@
 
 namespace nbits {
 
-inline constexpr char kVersion[] = "0.1.0";
+inline constexpr char kVersion[] = "0.2.0";
 
 }  // namespace nbits
 
