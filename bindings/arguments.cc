@@ -3,9 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "schema/gather_block_quantized.h"
-#include "schema/matmul_nbits.h"
-
 namespace nbits::bindings {
 namespace {
 
@@ -42,19 +39,14 @@ Result<Operand> FromC(std::string_view name, const nbits_tensor* tensor) {
 
 Result<TypedNode> FromC(const nbits_node* node) {
   const nbits_node& n = *NBITS_TRY(NotNull("node", node));
-  const std::string_view op = NBITS_TRY(NotNull("op_type", n.op_type));
-  if (op != matmul::kName && op != gather::kName) {
-    return Fail("op_type is '{}', expected {} or {}", op, matmul::kName, gather::kName);
-  }
-  TypedNode typed = {op == matmul::kName};
+  TypedNode typed = {NBITS_TRY(FindOperatorSchema(NBITS_TRY(NotNull("op_type", n.op_type))))};
   typed.node.attributes.reserve(n.attribute_count);
   for (const nbits_attribute& attribute :
        NBITS_TRY(List("attributes", n.attributes, n.attribute_count))) {
     typed.node.attributes.push_back(
         {NBITS_TRY(NotNull("an attribute's name", attribute.name)), attribute.value});
   }
-  using Names = std::span<const std::string_view>;
-  const Names names = typed.is_matmul ? Names(matmul::kInputs) : Names(gather::kInputs);
+  const auto names = typed.schema->inputs;
   const auto inputs = NBITS_TRY(List("inputs", n.inputs, n.input_count));
   typed.node.inputs.resize(inputs.size());
   for (size_t slot = 0; slot < std::min(inputs.size(), names.size()); ++slot) {

@@ -6,7 +6,9 @@
 #include <string_view>
 
 #include "bindings/nbits.h"
+#include "schema/matmul_nbits.h"
 #include "schema/node.h"
+#include "schema/operator_schema.h"
 
 namespace nbits::bindings {
 
@@ -17,8 +19,10 @@ Result<T*> NotNull(std::string_view name, T* pointer) {
 }
 
 struct TypedNode {
-  bool is_matmul;
+  const OperatorSchema* schema;
   Node node;
+
+  bool is_matmul() const { return schema == &matmul::kSchema; }
 };
 
 Result<TypedNode> FromC(const nbits_node* node);

@@ -5,6 +5,7 @@
 
 #include "base/version.h"
 #include "bindings/arguments.h"
+#include "bindings/judging.h"
 #include "optimized/gather_block_quantized.h"
 #include "optimized/matmul_nbits.h"
 #include "optimized/thread_pool.h"
@@ -26,7 +27,7 @@ namespace nbits::bindings {
 namespace {
 
 // Fixed in size, so that a lack of memory can be reported too.
-thread_local char last_message[1024];
+thread_local char last_message[4096];
 thread_local const char* last_rule = "";
 
 nbits_status Report(std::string_view message, std::string_view rule) {
@@ -76,7 +77,7 @@ template <class Run>
 Status RunChecked(const nbits_node* node, void* output, size_t bytes, const Run& run) {
   const TypedNode n = NBITS_TRY(FromC(node));
   const MutableBytes out = NBITS_TRY(OutputFromC(output, bytes));
-  if (n.is_matmul) return run(NBITS_TRY(CheckMatMul(n.node)), out);
+  if (n.is_matmul()) return run(NBITS_TRY(CheckMatMul(n.node)), out);
   return run(NBITS_TRY(CheckGather(n.node)), out);
 }
 
@@ -89,7 +90,7 @@ Result<Checked<MatMulCall>> CheckCall(const nbits_weights* weights, const nbits_
 
 Result<optimized::Memory> MemoryOf(const TypedNode& n, bool prepared,
                                    const optimized::Context& context) {
-  if (!n.is_matmul) return optimized::PeakMemory(NBITS_TRY(InferGather(n.node)).format);
+  if (!n.is_matmul()) return optimized::PeakMemory(NBITS_TRY(InferGather(n.node)).format);
   const MatMulInference inference = NBITS_TRY(InferMatMul(n.node));
   if (inference.format.type == ElementType::kUnknown)
     return Fail("the type of the scales is unknown, expected a floating one");
@@ -108,8 +109,7 @@ const char* nbits_error_rule() { return last_rule; }
 nbits_status nbits_check(const nbits_node* node, nbits_shape* output) {
   return Guarded([&]() -> Status {
     const TypedNode n = NBITS_TRY(FromC(node));
-    ToC(n.is_matmul ? NBITS_TRY(InferMatMul(n.node)).output : NBITS_TRY(InferGather(n.node)).output,
-        output);
+    ToC(NBITS_TRY(n.schema->infer(n.node)).output, output);
     return {};
   });
 }
@@ -120,6 +120,25 @@ nbits_status nbits_run_reference(const nbits_node* node, void* output, size_t by
       return reference::Run(problem, out);
     });
   });
+}
+
+nbits_status nbits_tolerance(const nbits_node* node, nbits_profile profile, double* tolerances,
+                             size_t count) {
+  return Guarded([&] { return WriteTolerances(node, profile, tolerances, count); });
+}
+
+nbits_status nbits_compare(const nbits_node* node, nbits_profile profile,
+                           const nbits_tensor* output, nbits_comparison* comparison) {
+  nbits_comparison unwanted;
+  nbits_comparison& counts = comparison ? *comparison : unwanted;
+  counts = {};
+  bool wrong = false;
+  const nbits_status status = Guarded([&]() -> Status {
+    const auto complaint = NBITS_TRY(CompareOutput(node, profile, output, counts));
+    wrong = complaint.has_value();
+    return wrong ? Fail("{}", *complaint) : Status();
+  });
+  return wrong ? NBITS_WRONG : status;
 }
 
 nbits_status nbits_context_create(const nbits_options* options, nbits_context** context) {
@@ -157,7 +176,7 @@ nbits_status nbits_prepare(nbits_context* context, const nbits_node* node,
     *NBITS_TRY(NotNull("weights", weights)) = nullptr;
     NBITS_TRY(NotNull("context", context));
     const TypedNode n = NBITS_TRY(FromC(node));
-    if (!n.is_matmul)
+    if (!n.is_matmul())
       return Fail("op_type is {}, expected {}: a table is read in place", gather::kName,
                   matmul::kName);
     auto prepared = NBITS_TRY(

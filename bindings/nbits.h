@@ -1,5 +1,6 @@
-// The C interface to nbits: the validator, the reference and the optimized kernels of com.microsoft
-// MatMulNBits and GatherBlockQuantized. It is C99, and docs/c-interface.md has an example.
+// The C interface to nbits: the validator, the reference, the tolerance and the optimized kernels
+// of com.microsoft MatMulNBits and GatherBlockQuantized. It is C99, and docs/c-interface.md has an
+// example.
 //
 // Every argument is borrowed for the length of the call. Tensors are dense, row-major and
 // little-endian, and need no alignment.
@@ -23,7 +24,8 @@ const char* nbits_version(void);
 typedef enum nbits_status {
   NBITS_OK = 0,
   NBITS_REFUSED = 1,  // By the validator. Nothing was written.
-  NBITS_FAILED = 2    // For another reason, such as a null argument or a lack of memory.
+  NBITS_FAILED = 2,   // For another reason, such as a null argument or a lack of memory.
+  NBITS_WRONG = 3     // Only from nbits_compare, which found the output wrong.
 } nbits_status;
 
 // About the calling thread's last call that did not return NBITS_OK, until its next such call.
@@ -82,6 +84,28 @@ nbits_status nbits_check(const nbits_node* node, nbits_shape* output);
 
 // The formula in double, rounded once. Here and below, `bytes` must be just the output's size.
 nbits_status nbits_run_reference(const nbits_node* node, void* output, size_t bytes);
+
+// Judging an output of your own. docs/error-bound.md says what each profile permits a kernel.
+
+typedef enum nbits_profile { NBITS_STRICT = 0, NBITS_RELAXED = 1 } nbits_profile;
+
+// Writes the largest distance from the reference's value that a correct kernel may have, for each
+// of the output's `count` elements. Infinity means that the element is not judged. All are 0 for
+// GatherBlockQuantized.
+nbits_status nbits_tolerance(const nbits_node* node, nbits_profile profile, double* tolerances,
+                             size_t count);
+
+typedef struct nbits_comparison {
+  int64_t elements;
+  int64_t not_judged;  // The tolerance of this many elements is too wide to show anything.
+  int64_t wrong;       // If the output's type or shape is wrong, all of its elements are.
+} nbits_comparison;
+
+// Compares `output` with the reference as `nbits check` does. If it returns NBITS_WRONG, then
+// nbits_error() gives the first wrong element and a picture of where the others lie. An output that
+// has elements but none that can be judged gives NBITS_FAILED. `comparison` may be null.
+nbits_status nbits_compare(const nbits_node* node, nbits_profile profile,
+                           const nbits_tensor* output, nbits_comparison* comparison);
 
 // Contexts: an instruction set, threads and scratch memory. Each serves one call at a time.
 

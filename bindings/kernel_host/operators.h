@@ -1,0 +1,18 @@
+// For each operator, the function that a library exports and the way to call it.
+
+#ifndef NBITS_BINDINGS_KERNEL_HOST_OPERATORS_H_
+#define NBITS_BINDINGS_KERNEL_HOST_OPERATORS_H_
+
+#include "node.h"
+
+typedef struct kernel_operator {
+  const char* op_type;
+  const char* symbol;
+  // Fills in the function's arguments from a node, calls it, and returns what it returned.
+  int (*call)(void* function, node* n);
+} kernel_operator;
+
+enum { OPERATOR_COUNT = 2 };
+extern const kernel_operator kernel_operators[OPERATOR_COUNT];
+
+#endif  // NBITS_BINDINGS_KERNEL_HOST_OPERATORS_H_
