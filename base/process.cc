@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <cstring>
 #include <fstream>
 #include <system_error>
 #include <utility>
@@ -35,6 +36,15 @@ void KeepEnds(std::string& text, size_t size) {
 
 void Close(int& descriptor) {
   if (descriptor >= 0) close(std::exchange(descriptor, -1));
+}
+
+// Appends what a stream has ready to `text`, and closes the stream at its end.
+void Take(int& descriptor, std::string& text, size_t limit) {
+  char buffer[1 << 16];
+  const ssize_t count = read(descriptor, buffer, sizeof(buffer));
+  if (count == 0) Close(descriptor);
+  if (count > 0) text.append(buffer, count);
+  KeepEnds(text, limit);
 }
 
 }  // namespace
@@ -136,19 +146,22 @@ std::optional<Process::Ending> Process::ending() const {
 
 std::string Process::TakeErrors() { return std::exchange(last_errors_, {}); }
 
+std::string Process::DescribeEnding() {
+  const auto [status, by_signal] = *ending();
+  const std::string how = by_signal ? Format("died of signal {} ({})", status, strsignal(status))
+                                    : Format("exited with status {}", status);
+  std::string errors = TakeErrors();
+  errors.erase(errors.find_last_not_of(" \r\n") + 1);
+  return errors.empty() ? how : Format("{}: {}", how, errors);
+}
+
+void Process::ReceiveErrors() { Take(errors_, last_errors_, kKeptErrors); }
+
 bool Process::Receive(milliseconds patience) {
   pollfd streams[] = {{output_, POLLIN, 0}, {errors_, POLLIN, 0}};
   if (poll(streams, 2, static_cast<int>(patience.count())) <= 0) return false;
-  const auto take = [](const pollfd& stream, int& descriptor, std::string& text, size_t limit) {
-    if (stream.revents == 0) return;
-    char buffer[1 << 14];
-    const ssize_t count = read(descriptor, buffer, sizeof(buffer));
-    if (count == 0) Close(descriptor);
-    if (count > 0) text.append(buffer, count);
-    KeepEnds(text, limit);
-  };
-  take(streams[0], output_, unread_, kLongestLine);
-  take(streams[1], errors_, last_errors_, kKeptErrors);
+  if (streams[0].revents != 0) Take(output_, unread_, kLongestLine);
+  if (streams[1].revents != 0) ReceiveErrors();
   return true;
 }
 

@@ -46,6 +46,16 @@ class Process {
   // The start and the end of its standard error since the previous call.
   std::string TakeErrors();
 
+  // Says how a process that has ended did so, followed by what TakeErrors gives.
+  std::string DescribeEnding();
+
+  // These are our ends of its streams, which never block, for a caller that does not speak in
+  // lines. That caller must call ReceiveErrors when the last is readable, or the process may stall.
+  int input() const { return input_; }
+  int output() const { return output_; }
+  int errors() const { return errors_; }
+  void ReceiveErrors();
+
  private:
   // Takes in what the process has written, waiting this long for some. False if there was none.
   bool Receive(std::chrono::milliseconds patience);

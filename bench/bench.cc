@@ -23,7 +23,7 @@ constexpr double kHopeless = 2;
 
 constexpr double kShortestCountedCall = 200e-6;
 
-using Turn = Adapter::Timed;
+using Turn = TimedRuntime::Timed;
 
 double Median(std::vector<double> values) {
   std::ranges::sort(values);
@@ -155,7 +155,7 @@ class Arena {
  private:
   optimized::ThreadPool pool_;
   optimized::Context context_;
-  std::vector<std::pair<const Peer*, std::unique_ptr<Adapter>>> adapters_;
+  std::vector<std::pair<const Peer*, std::unique_ptr<TimedRuntime>>> adapters_;
   std::optional<Machine> machine_;
   Limits limits_ = {};
 };

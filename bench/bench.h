@@ -13,7 +13,7 @@
 
 #include "bench/machine.h"
 #include "bench/workload.h"
-#include "conformance/run/adapter.h"
+#include "conformance/run/runtime.h"
 #include "optimized/isa.h"
 
 namespace nbits::conformance::bench {
@@ -25,7 +25,7 @@ inline constexpr std::string_view kPlugIn = "onnxruntime-nbits";
 struct Peer {
   std::string label;
   Accuracy accuracy;  // A coarse peer takes part at level 4 only.
-  std::function<Result<std::unique_ptr<Adapter>>(int threads)> start;
+  std::function<Result<std::unique_ptr<TimedRuntime>>(int threads)> start;
 };
 
 struct Timing {

@@ -16,9 +16,11 @@ namespace bench = conformance::bench;
 constexpr double kTimeout = 900;
 
 bench::Peer MakePeer(std::string label, bench::Accuracy accuracy, const RuntimeChoice& choice) {
-  return {std::move(label), accuracy, [choice](int threads) {
+  return {std::move(label), accuracy,
+          [choice](int threads) -> Result<std::unique_ptr<conformance::TimedRuntime>> {
             RuntimeChoice with_threads = choice;
             with_threads.options.push_back(Format("threads={}", threads));
+            if (!choice.kernel.empty()) return with_threads.MakeKernel(kTimeout);
             if (!choice.adapter.empty())
               with_threads.adapter.insert(0, Format("export NBITS_THREADS={}; ", threads));
             return with_threads.MakeAdapter(kTimeout);
@@ -43,6 +45,10 @@ std::vector<bench::Peer> Peers(const BenchArguments& arguments) {
   }
   for (const std::string& command : arguments.adapters)
     peers.push_back(MakePeer(command, kStrict, {.adapter = command}));
+  for (const std::string& library : arguments.kernels) {
+    peers.push_back(
+        MakePeer(library, kStrict, {.kernel = library, .kernel_host = arguments.kernel_host}));
+  }
   return peers;
 }
 

@@ -2,24 +2,7 @@
 # The command as a user calls it.
 set -uo pipefail
 
-nbits="$PWD/nbits"
-cd "$TEST_TMPDIR" || exit
-export TMPDIR="$TEST_TMPDIR/tmp"
-mkdir "$TMPDIR"
-failures=0
-
-fail() {
-  echo "FAILED: $*"
-  failures=$((failures + 1))
-}
-
-# expect STATUS PATTERN ARGUMENTS...
-expect() {
-  local status=$1 pattern=$2
-  shift 2
-  output="$("$nbits" "$@" 2>&1)"
-  [[ $? == "$status" && "$output" == *$pattern* ]] || fail "nbits $* should give $status and '$pattern': $output"
-}
+source cli/testing.sh
 
 twin=matmul-f32-b4-bs32-l0-m2-k128-n6-zp-bias-exact
 
@@ -81,5 +64,4 @@ wait $!
 for _ in {1..100}; do grep -qs '^State:.[RSD]' "/proc/$(<child)/status" && sleep 0.05; done
 grep -qs '^State:.[RSD]' "/proc/$(<child)/status" && fail "the adapter's child lives on"
 
-[[ -z "$(ls -A "$TMPDIR")" ]] || fail "temporary files were left: $(ls "$TMPDIR")"
-exit $((failures > 0))
+finish

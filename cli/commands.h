@@ -74,6 +74,8 @@ Result<int> Hunt(const HuntArguments& arguments);
 struct BenchArguments {
   std::vector<std::string> runtimes;
   std::vector<std::string> adapters;
+  std::vector<std::string> kernels;
+  std::string kernel_host;
   std::string python;
   std::string isa;
   bool quick = false;
@@ -83,6 +85,9 @@ struct BenchArguments {
   std::string json;
 };
 Result<int> Bench(const BenchArguments& arguments);
+
+struct PrefixArguments {};
+Result<int> Prefix(const PrefixArguments& arguments);
 
 }  // namespace nbits::cli
 

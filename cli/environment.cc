@@ -11,6 +11,11 @@ namespace {
 
 namespace fs = std::filesystem;
 
+Path Program() {
+  std::error_code error;
+  return fs::read_symlink("/proc/self/exe", error);
+}
+
 std::string ShellWord(const std::string& word) {
   const auto plain = [](unsigned char c) {
     return std::isalnum(c) || std::string_view("-_./=:,+@").contains(c);
@@ -31,13 +36,25 @@ Status EnterCallersDirectory() {
   return {};
 }
 
+Path InstallationPrefix() { return Program().parent_path().parent_path(); }
+
+std::string DefaultPython() {
+  const char* python = std::getenv("NBITS_DEFAULT_PYTHON");
+  return python && *python ? python : "python3";
+}
+
 Result<Path> FindResource(std::string_view path) {
   std::error_code error;
-  const Path program = fs::read_symlink("/proc/self/exe", error);
-  std::vector<Path> roots = {program.parent_path().parent_path() / "share/nbits"};
+  const Path prefix = InstallationPrefix();
+  // An installation keeps its machine code apart from its data.
+  for (const char* directory : {"lib", "lib/nbits"}) {
+    const Path binary = prefix / directory / Path(path).filename();
+    if (fs::is_regular_file(binary, error)) return binary;
+  }
+  std::vector<Path> roots = {prefix / "share/nbits"};
   // In a test the program's own runfiles may be stale.
   if (const char* runfiles = std::getenv("TEST_SRCDIR")) roots.push_back(Path(runfiles) / "nbits");
-  roots.push_back(Path(program.string() + ".runfiles") / "nbits");
+  roots.push_back(Path(Program().string() + ".runfiles") / "nbits");
   for (const Path& root : roots) {
     if (fs::exists(root / path, error)) return root / path;
   }

@@ -14,6 +14,13 @@ namespace nbits::cli {
 // Under `bazel run`, goes back to the caller's directory, so that relative paths are the caller's.
 Status EnterCallersDirectory();
 
+// Returns the directory above the command's own, which in an installation has bin, include and lib.
+Path InstallationPrefix();
+
+// Returns what `--python` defaults to. The wheel's launcher names its own Python in the
+// environment.
+std::string DefaultPython();
+
 // A file or directory that ships with the command, by its path in the source tree.
 Result<Path> FindResource(std::string_view path);
 

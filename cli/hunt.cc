@@ -29,6 +29,9 @@ std::string RuleTable(const conformance::HuntCounts& counts) {
 }  // namespace
 
 Result<int> Hunt(const HuntArguments& arguments) {
+  if (arguments.malformed && !arguments.runtime.kernel.empty()) {
+    return Fail("--malformed is given with --kernel, but a function is given valid cases only");
+  }
   const auto runtime = NBITS_TRY(arguments.runtime.Make());
   Progress progress;
   const auto save = [&](const conformance::CaseResult& result,

@@ -33,6 +33,7 @@ class Parser {
     AddFuse();
     AddHunt();
     AddBench();
+    Add("prefix", "Print the directory that has our include, lib and share", Prefix);
   }
 
   Result<int> Main(int argc, char** argv) {
@@ -66,15 +67,30 @@ class Parser {
         ->allow_extra_args(false);
   }
 
+  template <class Libraries>
+  static CLI::Option* AddKernel(CLI::App& command, Libraries& libraries, std::string& host) {
+    const auto given = [](const std::string& text) { return text.empty() ? "is empty" : ""; };
+    auto* kernel =
+        command.add_option("--kernel", libraries, "A library with functions of nbits_kernel.h")
+            ->type_name("LIBRARY")
+            ->check(given);
+    command.add_option("--kernel-host", host, "A shell command that starts its host elsewhere")
+        ->type_name("COMMAND")
+        ->check(given)
+        ->needs(kernel);
+    return kernel;
+  }
+
   static void AddRuntime(CLI::App& command, RuntimeChoice& runtime) {
     std::vector<std::string> names = {"optimized", "reference"};
     names.append_range(PeerNames());
     auto* name = command.add_option("--runtime", runtime.name, "The runtime to judge")
                      ->check(CLI::IsMember(names))
                      ->capture_default_str();
-    auto* python =
-        command.add_option("--python", runtime.python, "The Python that has it [python3]")
-            ->type_name("PATH");
+    auto* python = command
+                       .add_option("--python", runtime.python,
+                                   Format("The Python that has it [{}]", DefaultPython()))
+                       ->type_name("PATH");
     auto* options = AddOptions(command, runtime);
     command
         .add_option("--adapter", runtime.adapter,
@@ -82,8 +98,14 @@ class Parser {
         ->type_name("COMMAND")
         ->check([](const std::string& text) { return text.empty() ? "expected a command" : ""; })
         ->excludes(name, python, options);
+    auto* kernel = AddKernel(command, runtime.kernel, runtime.kernel_host)
+                       ->excludes(name, python)
+                       ->excludes("--adapter");
+    // The help leaves this one out, since only the Python package gives it.
+    command.add_option("--kernel-socket", runtime.kernel_socket)->needs(kernel)->group("");
     command
-        .add_option("--timeout", runtime.timeout, "Seconds that an adapter has for a request [60]")
+        .add_option("--timeout", runtime.timeout,
+                    "Seconds that an adapter or a kernel has for a call [60]")
         ->check(CLI::Range(0.001, kLongestSeconds).description(""));
   }
 
@@ -142,7 +164,7 @@ class Parser {
         .add_option("--outputs", arguments.judging.runtime.outputs,
                     "Judge outputs that were made elsewhere")
         ->type_name("DIR")
-        ->excludes("--runtime", "--adapter", "--python", "--option");
+        ->excludes("--runtime", "--adapter", "--kernel", "--python", "--option");
   }
 
   void AddAudit() {
@@ -212,10 +234,13 @@ class Parser {
         Add("bench", "Time our implementation beside other runtimes", Bench);
     command.add_option("--runtime", arguments.runtimes, "A peer; may be repeated")
         ->check(CLI::IsMember(PeerNames()));
-    command.add_option("--python", arguments.python, "The Python that has them [python3]")
+    command
+        .add_option("--python", arguments.python,
+                    Format("The Python that has them [{}]", DefaultPython()))
         ->type_name("PATH");
     command.add_option("--adapter", arguments.adapters, "A peer's shell command; may be repeated")
         ->type_name("COMMAND");
+    AddKernel(command, arguments.kernels, arguments.kernel_host);
     command.add_option("--isa", arguments.isa, "Our instruction set [the best]");
     auto* quick = command.add_flag("--quick", arguments.quick, "A part of the grid");
     auto* random = command

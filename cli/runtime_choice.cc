@@ -4,6 +4,7 @@
 
 #include "bench/bench.h"
 #include "cli/environment.h"
+#include "conformance/functions/function_runtime.h"
 #include "conformance/run/stored_outputs.h"
 
 namespace nbits::cli {
@@ -32,7 +33,7 @@ Result<std::unique_ptr<conformance::Adapter>> RuntimeChoice::MakeAdapter(
   if (adapter.empty()) {
     const Path script = NBITS_TRY(FindResource(
         Format("conformance/adapters/{}_adapter.py", name == kPlugIn ? "onnxruntime" : name)));
-    command = {python.empty() ? "python3" : python, "-B", script};
+    command = {python.empty() ? DefaultPython() : python, "-B", script};
     if (name == kPlugIn) {
       command.push_back(
           "plugin=" +
@@ -52,9 +53,28 @@ Result<std::unique_ptr<conformance::Adapter>> RuntimeChoice::MakeAdapter(
       std::chrono::duration<double>(timeout.value_or(default_timeout)));
 }
 
+Result<std::unique_ptr<conformance::TimedRuntime>> RuntimeChoice::MakeKernel(
+    double default_timeout) const {
+  conformance::FunctionSource source = {
+      .library = kernel,
+      .host = {"/bin/sh", "-c", kernel_host},
+      .socket = kernel_socket,
+      .threads = optimized::AvailableThreads(),
+      .timeout = std::chrono::duration<double>(timeout.value_or(default_timeout))};
+  if (kernel_host.empty()) {
+    source.host = {NBITS_TRY(FindResource("bindings/kernel_host/kernel_host"))};
+  }
+  for (const auto& [key, value] : NBITS_TRY(ParsedOptions())) {
+    if (key != "threads") return Fail("found the option {}, expected threads", key);
+    source.threads = NBITS_TRY(conformance::ParseThreads(value));
+  }
+  return conformance::FunctionRuntime::Create(std::move(source));
+}
+
 Result<std::unique_ptr<conformance::Runtime>> RuntimeChoice::Make(double default_timeout) const {
   const conformance::Options parsed = NBITS_TRY(ParsedOptions());
   if (!outputs.empty()) return conformance::StoredOutputs::Open(outputs);
+  if (!kernel.empty()) return MakeKernel(default_timeout);
   if (!ours()) return MakeAdapter(default_timeout);
   if (!python.empty())
     return Fail("--python is given for {}, expected it with another --runtime", name);
@@ -69,6 +89,8 @@ std::vector<std::string> RuntimeChoice::Arguments() const {
   if (name != RuntimeChoice().name) add("--runtime", name);
   add("--adapter", adapter);
   add("--outputs", outputs);
+  add("--kernel", kernel);
+  add("--kernel-host", kernel_host);
   add("--python", python);
   for (const std::string& option : options) add("--option", option);
   if (timeout) add("--timeout", Format("{}", *timeout));

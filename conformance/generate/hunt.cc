@@ -152,6 +152,7 @@ Result<HuntCounts> Hunt(Runtime& runtime, const HuntOptions& options, const Hunt
   while (hunter.counts.tried < options.most_cases &&
          (hunter.counts.tried == 0 || std::chrono::steady_clock::now() - start < options.budget)) {
     const Recipe drawn = DrawRecipe(random);
+    if (!runtime.Takes(EntryOf(drawn, "hunt").info)) continue;
     const Recipe recipe = WithVariant(drawn, random.Between(1, 1 << 30));
     NBITS_TRY(options.malformed ? hunter.TryCorrupted(Intact(recipe), Corruption::Draw(random))
                                 : hunter.TryValid(recipe));

@@ -102,6 +102,11 @@ std::string Summary(const Assessment& assessment, std::string_view rerun) {
     text += Format("Of the failures {} are known and {} new.\n", known,
                    report.results.size() - report.Count(Verdict::kPass) - known);
   }
+  if (report.left_out > 0) {
+    text +=
+        Format("Left out {} that no function is given: invalid, encoded or of another operator.\n",
+               Counted(report.left_out, "case"));
+  }
   if (const ElementCounts elements = assessment.Elements(); elements.not_judged > 0) {
     text += Format("{} of {} output elements have no bound and were not judged.\n",
                    elements.not_judged, elements.all);

@@ -16,7 +16,7 @@
 namespace nbits::conformance {
 
 // Starts the program when it is first needed, and again after it has died or hung.
-class Adapter final : public Runtime {
+class Adapter final : public TimedRuntime {
  public:
   // `name` stands in reports until the adapter gives its own. `timeout` is for each request.
   Adapter(std::string name, std::vector<std::string> command, std::chrono::duration<double> timeout)
@@ -24,14 +24,7 @@ class Adapter final : public Runtime {
 
   RuntimeInfo info() const override { return info_; }
   Result<std::vector<Outcome>> Run(const Case& c) override;
-
-  struct Timed {
-    Outcome outcome;
-    std::vector<double> seconds;  // Of each call.
-  };
-  // Has the first data set of a case, which lies in `directory`, run again and again for about
-  // `seconds`. Afterwards the program stays suspended, so that its idle threads cannot spin.
-  Result<Timed> Time(const Case& c, const Path& directory, double seconds);
+  Result<Timed> Time(const Case& c, const Path& directory, double seconds) override;
 
  private:
   // `repeat_seconds` is 0 for a single run.

@@ -7,7 +7,6 @@
 #include "base/version.h"
 
 namespace nbits::conformance {
-namespace {
 
 Result<int> ParseThreads(const std::string& text) {
   using optimized::kMostThreads;
@@ -19,8 +18,6 @@ Result<int> ParseThreads(const std::string& text) {
   }
   return threads;
 }
-
-}  // namespace
 
 Result<std::unique_ptr<OwnRuntime>> OwnRuntime::Create(std::string_view name,
                                                        const Options& options) {

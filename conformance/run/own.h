@@ -18,6 +18,9 @@ namespace nbits::conformance {
 
 using Options = std::map<std::string, std::string>;
 
+// Reads the value of the option `threads`.
+Result<int> ParseThreads(const std::string& text);
+
 class OwnRuntime final : public Runtime {
  public:
   // `name` is "reference" or "optimized". The latter takes the options isa and threads.

@@ -100,6 +100,17 @@ Result<CaseResult> RunEntry(const Entry& entry, Runtime& runtime, Profile profil
   return result;
 }
 
+Result<size_t> KeepTaken(Suite& suite, const RuntimeFactory& make_runtime) {
+  const std::unique_ptr<Runtime> runtime = NBITS_TRY(make_runtime());
+  const size_t removed =
+      std::erase_if(suite, [&](const Entry& entry) { return !runtime->Takes(entry.info); });
+  if (removed == 0 || !suite.empty()) return removed;
+  return Fail(
+      "{} takes none of the {} chosen, expected a valid one of its own operator without an encoded "
+      "B",
+      runtime->info().name, Counted(removed, "case"));
+}
+
 size_t Report::Count(Verdict verdict) const {
   return std::ranges::count(results, verdict, &CaseResult::verdict);
 }
@@ -108,7 +119,8 @@ Result<Report> RunSuite(const Suite& suite, const std::vector<std::string>& patt
                         const RuntimeFactory& make_runtime, const RunOptions& options) {
   std::set<std::string> asked_for;
   std::set<std::string> twins;
-  const Suite selected = NBITS_TRY(Select(suite, patterns, /*with_twins=*/false));
+  Suite selected = NBITS_TRY(Select(suite, patterns, /*with_twins=*/false));
+  const size_t left_out = NBITS_TRY(KeepTaken(selected, make_runtime));
   for (size_t i = options.shard; i < selected.size(); i += options.shards) {
     asked_for.insert(selected[i].info.id);
     twins.insert(selected[i].info.twin);
@@ -118,6 +130,7 @@ Result<Report> RunSuite(const Suite& suite, const std::vector<std::string>& patt
     return !asked_for.contains(e.info.id) && !twins.contains(e.info.id);
   });
   Report report = {{}, options.profile, std::vector<CaseResult>(entries.size())};
+  report.left_out = left_out;
   std::atomic<size_t> next = 0;
   std::mutex mutex;
   size_t done = 0;

@@ -54,9 +54,13 @@ struct Report {
   RuntimeInfo runtime;
   Profile profile = Profile::kStrict;
   std::vector<CaseResult> results;
+  size_t left_out = 0;  // The runtime does not take this many of the chosen cases.
 
   size_t Count(Verdict verdict) const;
 };
+
+// Removes the cases that the runtime does not take, and returns how many. Fails if that is all.
+Result<size_t> KeepTaken(Suite& suite, const RuntimeFactory& make_runtime);
 
 // Runs the cases of `suite` that match `patterns`. Their twins run too, but are not reported.
 Result<Report> RunSuite(const Suite& suite, const std::vector<std::string>& patterns,

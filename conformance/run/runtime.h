@@ -52,9 +52,24 @@ class Runtime {
   // May know more once a case has run.
   virtual RuntimeInfo info() const = 0;
 
+  // Says whether a case can be put to this runtime at all. One that cannot is left out of a run.
+  virtual bool Takes(const CaseInfo&) const { return true; }
+
   // Runs the data sets in order on one loaded model, and stops after the first that does not run.
   // An error is no verdict on the runtime: it is not installed, say, or the disk is full.
   virtual Result<std::vector<Outcome>> Run(const Case& c) = 0;
+};
+
+// A runtime that can time its own calls, as `nbits bench` needs.
+class TimedRuntime : public Runtime {
+ public:
+  struct Timed {
+    Outcome outcome;
+    std::vector<double> seconds;  // This has the time of each call.
+  };
+  // Has the one data set of a case, which lies in `directory`, run again and again for about
+  // `seconds`. Afterwards the runtime stays suspended, so that its idle threads cannot spin.
+  virtual Result<Timed> Time(const Case& c, const Path& directory, double seconds) = 0;
 };
 
 using RuntimeFactory = std::function<Result<std::unique_ptr<Runtime>>()>;
