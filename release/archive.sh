@@ -3,10 +3,37 @@
 set -euo pipefail
 
 if [[ $# != 1 || -z "$1" || "$1" == -* ]]; then
-  echo "found '$*', expected one argument: the directory for the archives" >&2
+  echo "found '$*', expected one argument: the directory for the wheel and the archives" >&2
   exit 2
 fi
 source release/stage.sh
+
+mkdir -p "$1"
+
+# publish FILE puts a finished file into the directory. A failed copy leaves no part of it by its name.
+destination="$1"
+publish() {
+  local name="$destination/${1##*/}"
+  cp "$1" "$name.partial"
+  mv "$name.partial" "$name"
+  echo "Wrote $name"
+}
+
+# The wheel is the Python package with a whole installation inside it.
+contents="$scratch/wheel"
+mkdir "$contents"
+cp -rL --no-preserve=mode "$built/bindings/python/nbits" "$contents"
+cp -rl "$stage" "$contents/nbits/prefix"
+# A wheel cannot hold a link, and for the linker this script does the same.
+rm "$contents/nbits/prefix/lib/libnbits.so"
+echo 'INPUT(libnbits.so.0)' >"$contents/nbits/prefix/lib/libnbits.so"
+metadata="$contents/nbits-$version.dist-info"
+cp -rL --no-preserve=mode "$built/release/wheel" "$metadata"
+sed -i "s/@VERSION@/$version/" "$metadata"/*
+cat "$source/README.md" >>"$metadata/METADATA"
+python="$("$source/tools/prefix" wheel)/bin/python"
+SOURCE_DATE_EPOCH=0 "$python" -I -m wheel pack --dest-dir "$scratch" "$contents" >/dev/null
+publish "$scratch"/*.whl
 
 # The archive is a Bazel repository too.
 put "$built/release/bazel/nbits.BUILD" "$stage/BUILD.bazel"
@@ -18,10 +45,8 @@ put "$source/docs/cases.md" "$scratch/nbits-golden-$version/README.md"
 
 # pack DIRECTORY ARCHIVE
 pack() {
-  tar -C "$scratch" --sort=name --owner=0 --group=0 --numeric-owner --mtime=@0 -czf "$2.partial" "$1"
-  mv "$2.partial" "$2"
-  echo "Wrote $2"
+  tar -C "$scratch" --sort=name --owner=0 --group=0 --numeric-owner --mtime=@0 -czf "$scratch/$2" "$1"
+  publish "$scratch/$2"
 }
-mkdir -p "$1"
-pack "nbits-$version" "$1/nbits-$version-linux-x86_64.tar.gz"
-pack "nbits-golden-$version" "$1/nbits-golden-$version.tar.gz"
+pack "nbits-$version" "nbits-$version-linux-x86_64.tar.gz"
+pack "nbits-golden-$version" "nbits-golden-$version.tar.gz"

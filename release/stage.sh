@@ -25,17 +25,19 @@ put_program nbits "$stage/bin/nbits" ../lib/nbits
 put_program bindings/libnbits.so.0 "$stage/lib/libnbits.so.0" nbits
 put_program bindings/onnxruntime/libnbits_onnxruntime.so "$stage/lib/libnbits_onnxruntime.so" nbits
 ln -s libnbits.so.0 "$stage/lib/libnbits.so"
-put bindings/nbits.h "$stage/include/nbits.h"
+install -D -m 755 bindings/kernel_host/kernel_host "$stage/lib/nbits/kernel_host"
+# The host loads users' libraries, which must find the system's C++ runtime and not ours.
+"$patchelf" --remove-rpath "$stage/lib/nbits/kernel_host"
+for file in bindings/*.h; do put "$file" "$stage/include/${file##*/}"; done
 put release/nbits.pc "$stage/lib/pkgconfig/nbits.pc"
 for file in release/cmake/*; do put "$file" "$stage/lib/cmake/nbits/${file##*/}"; done
 sed -i "s/@VERSION@/$version/" "$stage/lib/pkgconfig/nbits.pc" "$stage"/lib/cmake/nbits/*
 
-# The command looks for these by their paths in the source tree.
-mkdir -p "$share/bindings/onnxruntime"
-ln -s ../../../../lib/libnbits_onnxruntime.so "$share/bindings/onnxruntime/"
-cp -rL --parents --no-preserve=mode testdata/golden conformance/adapters "$share"
-(cd "$source" && cp -r --parents README.md CHANGELOG.md docs "$share")
-rm "$share/docs/examples/BUILD.bazel"
+# These keep their paths in the source tree, by which the command and the manual find them.
+mkdir -p "$share"
+cp -rL --parents --no-preserve=mode testdata/golden conformance/adapters bindings/kernel_host/*.[ch] "$share"
+(cd "$source" && cp -r --parents README.md CHANGELOG.md docs testdata/faults testdata/known "$share")
+rm -rf "$share"/docs/{,examples/}__pycache__ "$share"/docs/{examples/BUILD.bazel,manual_test.py}
 
 # The toolchain's shared libraries go along, each with its package's licence.
 ldd nbits | awk '$2 == "=>" { print $1 }' | while read -r name; do
@@ -51,5 +53,16 @@ done | sort -u | while read -r record; do
     cp -r "$texts" "$share/licenses/$(field name)"
   fi
 done
+
+# Our libraries are loaded into other programs, such as Python, where the system's libgcc_s may be
+# loaded already, and is too old for Highway on a system with glibc 2.28. Under names of their own,
+# our copies of the two are never mistaken for another's.
+private="$stage/lib/nbits"
+for name in libhwy libgcc_s; do
+  cp "$private/$name.so.1" "$private/$name-nbits.so.1"
+  "$patchelf" --set-soname "$name-nbits.so.1" "$private/$name-nbits.so.1"
+done
+"$patchelf" --replace-needed libgcc_s.so.1 libgcc_s-nbits.so.1 "$private/libhwy-nbits.so.1"
+"$patchelf" --replace-needed libhwy.so.1 libhwy-nbits.so.1 "$stage"/lib/libnbits{.so.0,_onnxruntime.so}
 
 cd "$BUILD_WORKING_DIRECTORY"

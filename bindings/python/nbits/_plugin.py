@@ -1,0 +1,30 @@
+"""Our kernels inside ONNX Runtime."""
+
+import threading
+from typing import Any
+
+from ._paths import PLUGIN
+
+_PROVIDER = "nbits"
+_registering = threading.Lock()
+
+
+def session_options(options: Any = None) -> Any:
+    """Returns onnxruntime.SessionOptions with which a session runs both operators on our kernels.
+
+    It adds the plug-in to `options`, or to new ones. Give the session no `providers` besides.
+    """
+    import onnxruntime as ort
+
+    if not hasattr(ort, "register_execution_provider_library"):
+        raise ImportError(f"onnxruntime is {ort.__version__}, expected 1.24 or later")
+
+    def devices() -> list[Any]:
+        return [device for device in ort.get_ep_devices() if device.ep_name == _PROVIDER]
+
+    with _registering:
+        if not devices():
+            ort.register_execution_provider_library(_PROVIDER, str(PLUGIN))
+    options = ort.SessionOptions() if options is None else options
+    options.add_provider_for_devices(devices()[:1], {})
+    return options
