@@ -11,12 +11,12 @@
 namespace nbits {
 
 struct Allowance {
-  int64_t bytes;  // Beyond what the process has now.
+  int64_t bytes;  // The work may take this much memory beyond what the process has now.
   int64_t seconds;
 };
 
-// What `work` returns in a fork of this process. Empty if it throws, crashes or exceeds the
-// allowance. It must not need a lock that another thread could hold.
+// Returns what `work` returns in a fork of this process, or nothing if it throws, crashes or
+// exceeds the allowance. It must not need a lock that another thread could hold.
 std::optional<std::string> RunConfined(const Allowance& allowance,
                                        const std::function<std::string()>& work);
 

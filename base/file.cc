@@ -8,11 +8,14 @@
 
 #include <cerrno>
 #include <cstdio>
+#include <optional>
 #include <string>
 #include <system_error>
 
 namespace nbits {
 namespace {
+
+namespace fs = std::filesystem;
 
 std::unexpected<Error> SystemFailure(std::string_view verb, const Path& path) {
   return Fail("cannot {} {}: {}", verb, path.string(), std::generic_category().message(errno));
@@ -38,15 +41,54 @@ Result<MappedFile> MapOpenFile(int descriptor, const Path& path) {
                     std::shared_ptr<void>(data, Unmap{size})};
 }
 
-Status WriteParts(const Path& target, std::span<const Bytes> parts, const Path& shown) {
-  std::FILE* file = std::fopen(target.c_str(), "wbe");
-  if (!file) return SystemFailure("write", shown);
-  bool written = true;
-  for (const Bytes part : parts) {
-    written = written && (part.empty() || std::fwrite(part.data(), part.size(), 1, file) == 1);
+// Writes the parts to an open file, and closes it. Errors name `shown`.
+Status WriteAndClose(int descriptor, std::span<const Bytes> parts, const Path& shown) {
+  if (descriptor < 0) return SystemFailure("write", shown);
+  Status status;
+  for (Bytes part : parts) {
+    while (status && !part.empty()) {
+      const ssize_t written = write(descriptor, part.data(), part.size());
+      if (written >= 0) part = part.subspan(written);
+      if (written < 0 && errno != EINTR) status = SystemFailure("write", shown);
+    }
   }
-  if (std::fclose(file) != 0 || !written) return SystemFailure("write", shown);
-  return {};
+  if (close(descriptor) != 0 && status) return SystemFailure("write", shown);
+  return status;
+}
+
+// Where a write to a path goes.
+struct Destination {
+  Path file;  // This is no symbolic link, and need not exist.
+  // The path stands for this open descriptor of ours, as /dev/stdout stands for 1. Writing to the
+  // descriptor keeps the order with what else goes there, also if it is redirected to a file.
+  std::optional<int> descriptor;
+};
+
+Result<Destination> FollowLinks(const Path& path) {
+  constexpr int kMostLinks = 40;  // Linux has the same limit.
+  std::error_code error;
+  Path file = path;
+  for (int links = 0; fs::is_symlink(file, error); ++links) {
+    if (links == kMostLinks) {
+      return Fail("cannot write {}: its symbolic links form a loop", path.string());
+    }
+    if (fs::equivalent(file.parent_path(), "/proc/self/fd", error)) {
+      return Destination{file, std::stoi(file.filename().string())};
+    }
+    file = file.parent_path() / fs::read_symlink(file, error);
+  }
+  return Destination{file};
+}
+
+// Gives a new file the owner and the permissions of the one that it replaces, if there is one.
+void CopyAccessRights(const Path& from, int descriptor) {
+  struct stat old = {};
+  if (stat(from.c_str(), &old) != 0) return;
+  // Only root can give a file away, and only a member can give it to a group. If the group changes,
+  // it must not inherit the old group's rights.
+  const bool same_group = fchown(descriptor, old.st_uid, old.st_gid) == 0 ||
+                          fchown(descriptor, static_cast<uid_t>(-1), old.st_gid) == 0;
+  fchmod(descriptor, old.st_mode & (same_group ? 0777 : 0707));
 }
 
 }  // namespace
@@ -70,18 +112,56 @@ Result<MappedFile> MapFile(const Path& path) {
   return file;
 }
 
-Status WriteFile(const Path& path, std::span<const Bytes> parts) {
+Status CheckWritable(const Path& path) {
+  const auto [file, descriptor] = NBITS_TRY(FollowLinks(path));
+  if (descriptor) return {};
   std::error_code error;
-  // A device or a pipe, such as /dev/stdout, is written to and never replaced.
-  if (std::filesystem::is_other(path, error)) return WriteParts(path, parts, path);
-
-  if (path.has_parent_path()) {
-    std::filesystem::create_directories(path.parent_path(), error);
-    if (error) return Fail("cannot create {}: {}", path.parent_path().string(), error.message());
+  if (fs::is_directory(file, error) || !file.has_filename()) {
+    return Fail("cannot write {}: it is a directory, expected a file", path.string());
   }
-  const Path partial = path.parent_path() / Format(".nbits-{}.partial", syscall(SYS_gettid));
-  Status status = WriteParts(partial, parts, path);
-  if (status && std::rename(partial.c_str(), path.c_str()) != 0) {
+  if (access(file.c_str(), W_OK) != 0 && errno != ENOENT) return SystemFailure("write", path);
+  if (fs::is_other(file, error)) return {};
+  Path directory = fs::absolute(file, error).parent_path();
+  while (directory.has_relative_path() && !Exists(directory)) directory = directory.parent_path();
+  if (access(directory.c_str(), W_OK | X_OK) != 0) return SystemFailure("write", path);
+  return {};
+}
+
+bool IsSameFile(const Path& a, const Path& b) {
+  const Result<Destination> first = FollowLinks(a);
+  const Result<Destination> second = FollowLinks(b);
+  std::error_code error;
+  if (!first || !second || (first->descriptor && second->descriptor)) return false;
+  if (Exists(a)) return fs::is_regular_file(a, error) && fs::equivalent(a, b, error);
+  const auto resolved = [&](const Path& file) {
+    return fs::weakly_canonical(fs::absolute(file, error), error);
+  };
+  return resolved(first->file) == resolved(second->file) && !error;
+}
+
+Status WriteFile(const Path& path, std::span<const Bytes> parts) {
+  NBITS_TRY(CheckWritable(path));
+  const auto [file, descriptor] = NBITS_TRY(FollowLinks(path));
+  if (descriptor) {
+    std::fflush(stdout);
+    return WriteAndClose(fcntl(*descriptor, F_DUPFD_CLOEXEC, 0), parts, path);
+  }
+  std::error_code error;
+  if (fs::is_other(file, error)) {
+    return WriteAndClose(open(file.c_str(), O_WRONLY | O_CLOEXEC), parts, path);
+  }
+
+  if (file.has_parent_path()) {
+    fs::create_directories(file.parent_path(), error);
+    if (error) return Fail("cannot create {}: {}", file.parent_path().string(), error.message());
+  }
+  const Path partial = file.parent_path() / Format(".nbits-{}.partial", syscall(SYS_gettid));
+  unlink(partial.c_str());
+  const int created =
+      open(partial.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, Exists(file) ? 0600 : 0666);
+  if (created >= 0) CopyAccessRights(file, created);
+  Status status = WriteAndClose(created, parts, path);
+  if (status && std::rename(partial.c_str(), file.c_str()) != 0) {
     status = SystemFailure("write", path);
   }
   if (!status) unlink(partial.c_str());

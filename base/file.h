@@ -17,7 +17,7 @@ using Path = std::filesystem::path;
 
 struct MappedFile {
   Bytes bytes;
-  std::shared_ptr<const void> owner;  // Unmaps the file when the last copy goes.
+  std::shared_ptr<const void> owner;  // The file is unmapped when the last copy of this goes.
 
   std::string_view text() const {
     return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
@@ -32,10 +32,19 @@ Result<MappedFile> MapFile(const Path& path);
 // The bytes can still be read afterwards.
 void ReleasePages(Bytes bytes, const std::shared_ptr<const void>& owner);
 
-// Writes the parts end to end into a new file, and then renames that to `path`. Creates any missing
-// directories.
+// Writes the parts end to end into a new file, and then renames that into place, so that a failure
+// leaves the old content. It creates missing directories, follows symbolic links and keeps the old
+// file's permissions. A device, a pipe or a name for an open descriptor, such as /dev/stdout, is
+// written to and never replaced.
 Status WriteFile(const Path& path, std::span<const Bytes> parts);
 Status WriteFile(const Path& path, std::string_view text);
+
+// Returns the error that WriteFile would give, as far as that can be told without writing.
+Status CheckWritable(const Path& path);
+
+// Returns whether writing to one of the paths would replace the content of the other. They need
+// not exist yet.
+bool IsSameFile(const Path& a, const Path& b);
 
 }  // namespace nbits
 

@@ -14,7 +14,7 @@ void CatchInterrupts() {
   struct sigaction action = {};
   action.sa_handler = [](int signal) { caught = signal; };
   action.sa_flags = SA_RESETHAND | SA_RESTART;
-  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGQUIT}) {
     // What nohup or a shell has set to be ignored stays so.
     if (std::signal(signal, SIG_IGN) != SIG_IGN) sigaction(signal, &action, nullptr);
   }

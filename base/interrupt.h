@@ -7,7 +7,8 @@
 
 namespace nbits {
 
-// From now on the first SIGINT, SIGTERM or SIGHUP is only recorded. A second one ends the program.
+// From now on the first SIGINT, SIGTERM, SIGHUP or SIGQUIT is only recorded. A second one ends the
+// program.
 void CatchInterrupts();
 
 // Fails once a signal has been recorded.

@@ -19,8 +19,8 @@ Result<Json> ParseJson(std::string_view text);
 // Bytes that are not UTF-8 become U+FFFD.
 std::string ToText(const Json& json);
 
-// The result of `read`, which may use the library's checked accessors. `what` is the kind of
-// document that was expected.
+// Calls `read`, which may use the library's checked accessors, and turns what they throw into an
+// error. `what` is the kind of document that was expected.
 template <class Read>
 auto Reading(std::string_view what, const Read& read) -> decltype(read()) try {
   return read();

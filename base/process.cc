@@ -131,6 +131,8 @@ Result<std::optional<std::string>> Process::ReadLine(Clock::time_point deadline)
   return std::nullopt;
 }
 
+void Process::CloseInput() { Close(input_); }
+
 void Process::Suspend() const { kill(-pid_, SIGSTOP); }
 
 void Process::Resume() const { kill(-pid_, SIGCONT); }
@@ -143,6 +145,8 @@ std::optional<Process::Ending> Process::ending() const {
   }
   return Ending{info.si_status, info.si_code != CLD_EXITED};
 }
+
+std::string Process::TakeUnfinishedLine() { return std::exchange(unread_, {}); }
 
 std::string Process::TakeErrors() { return std::exchange(last_errors_, {}); }
 

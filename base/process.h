@@ -28,11 +28,14 @@ class Process {
   // Never blocks. A process that has stopped reading shows as one that does not answer.
   void Send(std::string_view line) const;
 
-  // The next line of standard output. Empty if the process ends or the deadline passes first.
-  // Fails only on an interrupt.
+  // Lets the process read the end of its input. It can still answer.
+  void CloseInput();
+
+  // Returns the next line of standard output, or nothing if the process ends or the deadline passes
+  // first. It fails only on an interrupt.
   Result<std::optional<std::string>> ReadLine(Clock::time_point deadline);
 
-  // Stop and continue it and all that it started.
+  // These stop and continue the process and all that it started.
   void Suspend() const;
   void Resume() const;
 
@@ -40,10 +43,13 @@ class Process {
     int status;
     bool by_signal;
   };
-  // Empty while it runs.
+  // Returns nothing while the process runs.
   std::optional<Ending> ending() const;
 
-  // The start and the end of its standard error since the previous call.
+  // Returns the last line of standard output if no newline has ended it, and forgets it.
+  std::string TakeUnfinishedLine();
+
+  // Returns the start and the end of its standard error since the previous call.
   std::string TakeErrors();
 
   // Says how a process that has ended did so, followed by what TakeErrors gives.
@@ -57,7 +63,8 @@ class Process {
   void ReceiveErrors();
 
  private:
-  // Takes in what the process has written, waiting this long for some. False if there was none.
+  // Takes in what the process has written, waiting this long for some. Returns whether there was
+  // any.
   bool Receive(std::chrono::milliseconds patience);
 
   pid_t pid_ = 0;

@@ -10,7 +10,9 @@ namespace nbits::cli {
 Result<int> Audit(const AuditArguments& arguments) {
   const auto [suite, skipped] =
       conformance::AuditOf(NBITS_TRY(graph::ReadModel(arguments.model, graph::Types::kInferred)));
-  for (const std::string& node : skipped) std::cout << "not audited: " << OneLine(node) << "\n";
+  for (const auto& [label, reason] : skipped) {
+    std::cout << Format("not audited: {}: {}\n", OneLine(label), OneLine(reason));
+  }
   if (suite.empty()) {
     return Fail(
         "{}: found no node to audit, expected a valid MatMulNBits or GatherBlockQuantized with "

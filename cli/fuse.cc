@@ -8,10 +8,10 @@ namespace nbits::cli {
 Result<int> Fuse(const FuseArguments& arguments) {
   const graph::FusionCount count =
       NBITS_TRY(graph::FuseBias(Path(arguments.input), arguments.output));
-  std::cout << Format("Fused a bias into {} of {} MatMulNBits nodes, and wrote {}\n", count.fused,
-                      count.matmuls, arguments.output);
-  if (count.gathers > 0) {
-    std::cout << Format("GatherBlockQuantized has no fusion; {} left unchanged\n", count.gathers);
+  std::cout << Format("Fused a bias into {} of {} {} nodes, and wrote {}\n", count.fused,
+                      count.candidates, count.op_type, arguments.output);
+  for (const auto& [op_type, nodes] : count.without_fusion) {
+    std::cout << Format("{} has no fusion; {} left unchanged\n", op_type, nodes);
   }
   return 0;
 }

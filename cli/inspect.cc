@@ -25,7 +25,7 @@ Result<int> Inspect(const InspectArguments& arguments) {
   double prepared = 0;
   double scratch = 0;
   graph::ForEachQuantizedNode(model, threads, [&](const graph::QuantizedNode& found) {
-    auto& row = table.emplace_back(std::vector{found.node.Label(), found.node.op_type});
+    auto& row = table.emplace_back(std::vector{found.label, found.node.op_type});
     if (!found.description) {
       row.push_back("refused: " + found.description.error().ToString());
       ++refused;
@@ -43,7 +43,7 @@ Result<int> Inspect(const InspectArguments& arguments) {
 
   const size_t nodes = table.size() - 1;
   if (nodes == 0) {
-    std::cout << "The model has no MatMulNBits or GatherBlockQuantized node.\n";
+    std::cout << "The model has no quantized node.\n";
     return 0;
   }
   std::cout << Layout(table)

@@ -54,7 +54,7 @@ void Try(Bytes input) {
   const int nodes = proto.graph().node_size();
   const auto count = graph::FuseBias(proto);
   if (!count || count->fused == 0) return;
-  Require(nodes - proto.graph().node_size() <= count->fused && count->fused <= count->matmuls);
+  Require(nodes - proto.graph().node_size() <= count->fused && count->fused <= count->candidates);
   InspectAndRun(Require(graph::ParseModel(AsBytes(proto.SerializeAsString()))));
 }
 

@@ -1,9 +1,12 @@
 #include "graph/analysis.h"
 
+#include <list>
+#include <map>
 #include <unordered_map>
 #include <utility>
 #include <vector>
 
+#include "graph/functions.h"
 #include "graph/standard_ops.h"
 
 namespace nbits::graph {
@@ -11,10 +14,22 @@ namespace {
 
 using Known = Scope<Knowledge>;
 
+// One graph under analysis: the main graph, a subgraph, or a function's body in one call.
+struct Frame {
+  const Graph& graph;
+  const Graph& as_written;  // Inside a function, this still has its attribute references.
+  int64_t opset;
+  std::string calls;  // These are the labels of the calls around it, each with a slash.
+  Known scope;
+  std::vector<QuantizedNode> found;
+};
+
 struct Analysis {
   const Model& model;
   int threads;
   const std::function<void(const QuantizedNode&)>& visit;
+  std::list<Graph> bodies;
+  std::map<const GraphNode*, Frame> called;
 
   static Knowledge OfConstant(const Value& value) {
     return {value.declared, value.load ? std::optional(value.load()) : std::nullopt};
@@ -41,12 +56,12 @@ struct Analysis {
     return result;
   }
 
-  Result<Node> Operands(const GraphNode& node, const Known& scope) const {
-    Node operands = WithoutOperands(node, model.opset);
+  static Result<Node> Operands(const GraphNode& node, const Frame& frame) {
+    Node operands = WithoutOperands(node, frame.opset);
     for (size_t slot = 0; slot < node.inputs.size(); ++slot) {
       const std::string& name = node.inputs[slot];
       if (name.empty()) continue;
-      const Knowledge* known = scope.Find(name);
+      const Knowledge* known = frame.scope.Find(name);
       if (!known) return Fail("'{}' is not defined, expected an earlier value of that name", name);
       operands.inputs[slot] =
           known->tensor ? Operand::Of(NBITS_TRY(*known->tensor)) : known->declared;
@@ -54,49 +69,108 @@ struct Analysis {
     return operands;
   }
 
-  void Walk(const Graph& graph, const Known* outer) const {
-    Known scope = {outer};
-    for (const Value& value : graph.initializers) scope.own[value.name] = OfConstant(value);
-    for (const Value& input : graph.inputs) {
-      Knowledge& known = scope.own[input.name];
-      known.replaceable = true;
-      if (!known.declared.encoded) known.declared = input.declared;
+  // Analyses the function's body for this call, and returns what is known of its outputs.
+  std::vector<Knowledge> Call(const Function& function, const GraphNode& call,
+                              const Frame& caller) {
+    // After a malformed call the nodes are still visited, and refused for their undefined inputs.
+    const Result<Graph> instance = Instantiate(function, call);
+    const Graph& body = bodies.emplace_back(instance.value_or(function.body));
+    Frame& frame = called
+                       .emplace(&call, Frame{body, function.body, function.opset,
+                                             caller.calls + call.Label() + "/"})
+                       .first->second;
+    for (size_t i = 0; instance && i < call.inputs.size(); ++i) {
+      const Knowledge* argument = caller.scope.Find(call.inputs[i]);
+      if (argument) frame.scope.own[body.inputs[i].name] = *argument;
     }
+    Analyse(frame);
+    std::vector<Knowledge> outputs;
+    for (const Value& output : body.outputs) {
+      const Knowledge* known = frame.scope.Find(output.name);
+      outputs.push_back(known ? *known : Knowledge{});
+    }
+    return outputs;
+  }
+
+  // Returns what is known of the first outputs of a node.
+  std::vector<Knowledge> AnalyseNode(size_t index, Frame& frame) {
+    const GraphNode& node = frame.graph.nodes[index];
+    if (const Function* function = FindFunction(model, node)) return Call(*function, node, frame);
+    if (std::optional<Knowledge> known = PassOn(node, frame.scope)) return {*std::move(known)};
+    const Operator* op = FindOperator(node);
+    if (!op) return {};
+    const Result<Node> operands = Operands(node, frame);
+    const Result<Description> description =
+        operands.and_then([&](const Node& n) { return op->describe(n, threads); });
+    frame.found.push_back({node, *op, frame.calls + node.Label(), frame.scope, operands,
+                           description, frame.as_written, index, !frame.calls.empty()});
+    if (!description) return {};
+    return {Knowledge{{description->inference.output}}};
+  }
+
+  // Fills in the frame's scope and its quantized nodes.
+  void Analyse(Frame& frame) {
+    const Graph& graph = frame.graph;
     std::unordered_map<std::string_view, const Operand*> declared;
     for (const auto* values : {&graph.outputs, &graph.value_info}) {
       for (const Value& value : *values) declared[value.name] = &value.declared;
     }
-
-    std::vector<QuantizedNode> found;
-    for (const GraphNode& node : graph.nodes) {
-      std::optional<Knowledge> first = PassOn(node, scope);
-      if (const Operator* op = FindOperator(node)) {
-        const Result<Node> operands = Operands(node, scope);
-        found.push_back({graph, node, *op, scope, operands, operands.and_then([&](const Node& n) {
-                           return op->describe(n, threads);
-                         })});
-        if (const auto& valid = found.back().description) first = {{valid->inference.output}};
-      }
-      for (const std::string& name : node.outputs) {
-        Knowledge known = std::exchange(first, std::nullopt).value_or(Knowledge{});
-        if (!known.declared.type.shape && !known.declared.encoded && declared.contains(name)) {
-          known.declared = *declared[name];
+    for (size_t index = 0; index < graph.nodes.size(); ++index) {
+      const std::vector<std::string>& names = graph.nodes[index].outputs;
+      std::vector<Knowledge> outputs = AnalyseNode(index, frame);
+      outputs.resize(names.size());
+      for (size_t i = 0; i < names.size(); ++i) {
+        Operand& type = outputs[i].declared;
+        if (!type.type.shape && !type.encoded && declared.contains(names[i])) {
+          type = *declared[names[i]];
         }
-        scope.own.try_emplace(name, std::move(known));
+        frame.scope.own.try_emplace(names[i], std::move(outputs[i]));
       }
     }
-    for (const QuantizedNode& node : found) visit(node);
-    for (const GraphNode& node : graph.nodes) {
-      for (const Graph& subgraph : node.subgraphs) Walk(subgraph, &scope);
+  }
+
+  void Visit(const Frame& frame) {
+    for (const QuantizedNode& node : frame.found) visit(node);
+    for (size_t i = 0; i < frame.graph.nodes.size(); ++i) {
+      const GraphNode& node = frame.graph.nodes[i];
+      if (const auto call = called.find(&node); call != called.end()) Visit(call->second);
+      for (size_t j = 0; j < node.subgraphs.size(); ++j) {
+        Walk({node.subgraphs[j],
+              frame.as_written.nodes[i].subgraphs[j],
+              frame.opset,
+              frame.calls,
+              {&frame.scope}});
+      }
     }
+  }
+
+  // Analyses and visits the main graph or a subgraph.
+  void Walk(Frame frame) {
+    for (const Value& value : frame.graph.initializers) {
+      frame.scope.own[value.name] = OfConstant(value);
+    }
+    for (const Value& input : frame.graph.inputs) {
+      Knowledge& known = frame.scope.own[input.name];
+      known.replaceable = true;
+      if (!known.declared.encoded) known.declared = input.declared;
+    }
+    Analyse(frame);
+    Visit(frame);
   }
 };
 
 }  // namespace
 
+std::optional<Tensor> QuantizedNode::Constant(size_t slot) const {
+  if (slot >= node.inputs.size() || node.inputs[slot].empty()) return std::nullopt;
+  const Knowledge* known = scope.Find(node.inputs[slot]);
+  if (!known || !known->tensor || !*known->tensor) return std::nullopt;
+  return **known->tensor;
+}
+
 void ForEachQuantizedNode(const Model& model, int threads,
                           const std::function<void(const QuantizedNode&)>& visit) {
-  Analysis{model, threads, visit}.Walk(model.graph, nullptr);
+  Analysis{model, threads, visit}.Walk({model.graph, model.graph, model.opset});
 }
 
 }  // namespace nbits::graph

@@ -1,4 +1,4 @@
-// What a model's text alone tells about each of its quantized nodes.
+// What can be told about each quantized node of a model without running the model.
 
 #ifndef NBITS_GRAPH_ANALYSIS_H_
 #define NBITS_GRAPH_ANALYSIS_H_
@@ -13,26 +13,39 @@
 
 namespace nbits::graph {
 
+// What is known about one named value.
 struct Knowledge {
-  // As declared or inferred: it holds whatever a caller feeds.
+  // This is the type, as declared or inferred. It holds whatever a caller feeds.
   Operand declared;
-  // A constant, or the initializer that a graph input falls back on. Constant, Identity and
-  // Reshape nodes pass it on.
+  // This is set for a constant, and for a graph input that falls back on an initializer. Constant,
+  // Identity and Reshape nodes pass it on, and so do calls of functions.
   std::optional<Result<Tensor>> tensor;
-  bool replaceable = false;  // A caller may feed another value.
+  bool replaceable = false;  // A caller may feed another value in place of `tensor`.
 };
 
+// One use of a quantized operator. Its references are valid only during the visit.
 struct QuantizedNode {
-  const Graph& graph;
-  const GraphNode& node;
+  const GraphNode& node;  // Inside a function, it has the attributes that this call gives it.
   const Operator& op;
-  const Scope<Knowledge>& scope;  // All of the graph's values, later ones too.
-  Result<Node> operands;          // With the bytes of constant tensors, which `scope` owns.
+  std::string label;  // This is the node's label, after those of the calls around it: "call/node".
+
+  const Scope<Knowledge>& scope;  // It has all of the graph's values, later ones too.
+  Result<Node> operands;          // Constant operands have their bytes, which `scope` owns.
   Result<Description> description;
+
+  // The node is written in the model as `graph.nodes[index]`, which all calls of a function share.
+  const Graph& graph;
+  size_t index;
+  bool in_function;
+
+  // Returns the tensor in an input slot, which keeps its own bytes alive. Returns nothing if the
+  // input is omitted, encoded, computed or fed.
+  std::optional<Tensor> Constant(size_t slot) const;
 };
 
-// Visits the nodes of a graph in order, then those of its subgraphs. A node that is refused does
-// not stop the rest. `threads` is for the figures on memory.
+// Visits the quantized nodes of the main graph in order, and then those in its subgraphs and in
+// the functions that it calls, once for each call. A node that is refused does not stop the rest.
+// The figures on memory are for so many `threads`.
 void ForEachQuantizedNode(const Model& model, int threads,
                           const std::function<void(const QuantizedNode&)>& visit);
 

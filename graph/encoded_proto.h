@@ -15,7 +15,7 @@
 
 namespace nbits::graph {
 
-// A model's struct types, by type_id.
+// This holds a model's struct types by their type_id.
 using Catalogue = std::map<uint64_t, EncodedValue>;
 
 // Refuses a missing or repeated type_id, a type_ref with no target, and a cycle of references.
@@ -27,7 +27,7 @@ Result<std::vector<Value>> ReadEncodedInitializers(const onnx::GraphProto& graph
                                                    const Catalogue& catalogue,
                                                    const std::shared_ptr<const void>& owner);
 
-// The tensor or struct type of a graph's input, output or value_info.
+// These convert the tensor or struct type of a graph's input, output or value_info.
 Result<Operand> ReadDeclaredType(const onnx::TypeProto& type, const Catalogue& catalogue);
 onnx::TypeProto WriteDeclaredType(const Operand& operand);
 

@@ -14,10 +14,11 @@ namespace nbits::graph {
 
 class ExternalData {
  public:
-  // `owner` is the model or tensor file that refers to the data. Empty if it came from memory.
+  // `owner` is the model or tensor file that refers to the data. It is empty for a model that
+  // came from memory.
   explicit ExternalData(Path owner) : owner_(std::move(owner)) {}
 
-  // The file that `location` names. With all links followed, it must lie under the owner's
+  // Returns the file that `location` names. With all links followed, it must lie under the owner's
   // directory or under that of the file which the owner links to. So a model cannot read other
   // files, but a Hugging Face cache, where both are links into one folder, works.
   Result<Path> Resolve(const std::string& location) const;

@@ -1,10 +1,14 @@
 // Bias fusion: Add(MatMulNBits(...), bias), in either order, becomes one MatMulNBits.
 //
 // It fires when the node is valid and has no bias, nothing else reads the product, and the addend
-// provably has the product's type and the shape [N]. GatherBlockQuantized has no fusion.
+// provably has the product's type and the shape [N]. Inside a function that must hold in every
+// call, with a constant addend. GatherBlockQuantized has no fusion.
 
 #ifndef NBITS_GRAPH_FUSION_H_
 #define NBITS_GRAPH_FUSION_H_
+
+#include <map>
+#include <string_view>
 
 #include "base/file.h"
 
@@ -14,17 +18,20 @@ class ModelProto;
 
 namespace nbits::graph {
 
+// A node in a function counts once for each call.
 struct FusionCount {
+  std::string_view op_type;  // This operator takes a bias.
+  int candidates = 0;        // The model has so many nodes of it.
   int fused = 0;
-  int matmuls = 0;  // All of the model's, in subgraphs too.
-  int gathers = 0;
+  std::map<std::string_view, int> without_fusion;  // This counts the other quantized operators.
 };
 
-// Changes only the fused pairs, and drops the value_info of their products. `path` is the file that
-// the model came from, if it has external data.
+// Changes only the fused pairs. It drops the value_info of their products, and declares the shape
+// of a bias that is computed. `path` is the file that the model came from, if it has external data.
 Result<FusionCount> FuseBias(onnx::ModelProto& model, const Path& path = {});
 
-// The same from file to file. If `to` lies in another directory, the external data is copied there.
+// Does the same from file to file. If `to` lies in another directory, the external data is copied
+// there.
 Result<FusionCount> FuseBias(const Path& from, const Path& to);
 
 }  // namespace nbits::graph

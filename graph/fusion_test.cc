@@ -47,6 +47,18 @@ TEST(FuseBias, KeepsTheGraphSortedWhenTheBiasComesLate) {
   EXPECT_EQ(Fused(Layer("Y = MATMUL(A, B, S) D = Add(C, C) Z = Add(Y, D)")), "Add MatMulNBits");
 }
 
+// ONNX Runtime does not infer this shape, and refuses a bias whose shape it does not know.
+TEST(FuseBias, DeclaresTheShapeOfAComputedBias) {
+  onnx::ModelProto proto = Layer(R"(dims = Shape(B)
+      zero = Constant<value_ints = [0]>() one = Constant<value_ints = [1]>()
+      n = Slice(dims, zero, one) x = Constant<value_float = 1.0>() D = Expand(x, n)
+      Y = MATMUL(A, B, S) Z = Add(Y, D))");
+  EXPECT_EQ(Must(FuseBias(proto)).fused, 1);
+  const std::vector<Value> declared = Must(Decode(proto)).graph.value_info;
+  ASSERT_EQ(declared.size(), 1);
+  EXPECT_EQ(declared[0].name + " " + declared[0].declared.type.ToString(), "D FLOAT [2]");
+}
+
 TEST(FuseBias, FusesOneOfTwoProductsInASum) {
   EXPECT_EQ(Fused(Layer("X = MATMUL(A, B, S) Y = MATMUL(A, B, C) Z = Add(X, Y)")),
             "MatMulNBits MatMulNBits");

@@ -17,12 +17,12 @@ namespace nbits::graph {
 
 inline constexpr std::string_view kMicrosoftDomain = "com.microsoft";
 
-// A graph's input, output, value_info or initializer.
+// A named value: a graph's input, output, value_info or initializer.
 struct Value {
   std::string name;
-  Operand declared;  // The type, or the whole of an encoded value.
-  // Set for a constant tensor. Data is decoded or mapped only when it is asked for, so one bad or
-  // missing tensor spoils only the nodes that use it.
+  Operand declared;  // This has the type or, for an encoded value, the whole value.
+  // This is set for a constant tensor. Data is decoded or mapped only when it is asked for, so one
+  // bad or missing tensor spoils only the nodes that use it.
   std::function<Result<Tensor>()> load;
 
   static Value Typed(std::string name, const Tensor& like) {
@@ -37,23 +37,35 @@ struct Value {
 
 struct Graph;
 
+// An attribute of a node inside a function, which takes its value from the call.
+struct AttributeReference {
+  std::string name;          // This is the node's attribute.
+  std::string source;        // This is the function's attribute that supplies the value.
+  std::string type = "INT";  // This is ONNX's name for the attribute's type.
+};
+
 struct GraphNode {
   std::string op_type;
-  std::string domain;  // Empty for the standard domain, also if it is spelled ai.onnx.
+  std::string domain;  // The standard domain is empty, also if the model spells it ai.onnx.
   std::vector<std::string> inputs;
   std::vector<std::string> outputs;
   std::vector<Attribute> attributes;
   std::string name;
-  std::vector<Graph> subgraphs;   // In the order of the attributes that hold them.
-  std::optional<Value> constant;  // What a Constant node gives.
+  std::vector<Graph> subgraphs;   // They are in the order of the attributes that hold them.
+  std::optional<Value> constant;  // A Constant node gives this value.
+  // An Attribute holds only an integer. On other nodes than Constant, the value of an attribute of
+  // type FLOAT, FLOATS, INTS or TENSOR is here as well, as a tensor with the attribute's name.
+  std::vector<Value> tensor_attributes;
+  std::vector<AttributeReference> references;
+  std::string overload;  // This chooses among functions that have the same domain and name.
 
   bool Is(std::string_view standard_op) const { return domain.empty() && op_type == standard_op; }
-  // The name or, without one, the first output's.
+  // Returns the node's name or, if it has none, that of its first output.
   std::string Label() const { return name.empty() && !outputs.empty() ? outputs[0] : name; }
 };
 
 struct Graph {
-  std::string name;  // Of a subgraph, the attribute that holds it.
+  std::string name;  // A subgraph is named after the attribute that holds it.
   std::vector<GraphNode> nodes;
   std::vector<Value> inputs;
   std::vector<Value> outputs;
@@ -71,9 +83,24 @@ void ForEachRead(const GraphNode& node, const Visit& visit) {
   }
 }
 
+// A model-local function. A node calls it by having its domain, and its name as op_type.
+struct Function {
+  std::string domain;
+  std::string name;
+  // The body sees no names but its own. It has no initializers, and its inputs and outputs need no
+  // types.
+  Graph body;
+  std::vector<std::string> attributes;  // These attributes have no default.
+  std::vector<Attribute> defaults;      // These have one.
+  std::vector<Value> tensor_defaults;   // See GraphNode::tensor_attributes.
+  std::string overload;
+  int64_t opset = 1;  // The function imports this version of com.microsoft.
+};
+
 struct Model {
   Graph graph;
-  int64_t opset = 1;  // Of com.microsoft.
+  int64_t opset = 1;  // The model imports this version of com.microsoft.
+  std::vector<Function> functions;
 };
 
 struct NamedTensor {

@@ -16,13 +16,13 @@ enum class Types { kAsDeclared, kInferred };
 Result<Model> ReadModel(const Path& path, Types types = Types::kAsDeclared);
 Result<Model> ParseModel(Bytes bytes, Types types = Types::kAsDeclared);
 
-// Writes IR version 10 with standard opset 21. Attributes can be whole numbers, as INT or FLOAT,
-// and subgraphs. Initializers of 64 MB or more go to `<name of the model file>.data`.
+// Writes IR version 10 with standard opset 21. Attributes that hold strings or types are left
+// out. Initializers of 64 MB or more go to `<name of the model file>.data`.
 Status WriteModel(const Model& model, const Path& path);
-// The same, with every initializer inline.
+// Returns the same model as bytes, with every initializer inline.
 Result<std::string> SerializeModel(const Model& model);
 
-// Unless kAsFound, a tensor's bytes must fill its shape.
+// With kChecked, a tensor whose bytes do not fill its shape is an error.
 enum class Validity { kChecked, kAsFound };
 
 Result<NamedTensor> ReadTensor(const Path& path, Validity validity = Validity::kChecked);

@@ -19,7 +19,7 @@ Result<std::shared_ptr<onnx::ModelProto>> ReadModelProto(const Path& path);
 Result<Model> DecodeModel(const std::shared_ptr<const onnx::ModelProto>& proto, const Path& path,
                           Types types);
 
-// In the order of GraphNode::subgraphs.
+// Returns them in the order of GraphNode::subgraphs.
 std::vector<onnx::GraphProto*> MutableSubgraphs(onnx::NodeProto& node);
 
 }  // namespace nbits::graph

@@ -9,6 +9,7 @@
 
 #include "base/confined.h"
 #include "graph/encoded_proto.h"
+#include "graph/functions.h"
 #include "graph/model_file.h"
 #include "graph/model_proto.h"
 #include "graph/onnx_schemas.h"
@@ -21,6 +22,21 @@ template <class T, class Values>
 Value ListConstant(const std::string& name, ElementType type, Dims dims, const Values& values) {
   return Value::Constant(
       name, Tensor::Of(type, std::move(dims), std::vector<T>(values.begin(), values.end())));
+}
+
+template <class Proto>
+std::string DomainOf(const Proto& proto) {
+  return proto.domain() == "ai.onnx" ? "" : proto.domain();
+}
+
+// Returns the version of com.microsoft that a model or a function imports. Of several, it returns
+// one that the validator refuses.
+template <class Proto>
+int64_t MicrosoftOpset(const Proto& proto) {
+  for (const onnx::OperatorSetIdProto& import : proto.opset_import()) {
+    if (import.domain() == kMicrosoftDomain && import.version() != 1) return import.version();
+  }
+  return 1;
 }
 
 struct Decoder {
@@ -43,28 +59,48 @@ struct Decoder {
             }};
   }
 
+  // Returns the value of a numeric attribute as a constant called `name`.
   std::optional<Value> Constant(const std::string& name, const onnx::AttributeProto& a) const {
     using enum ElementType;
     if (a.has_t()) return Initializer(name, a.t());
     if (a.has_sparse_tensor()) return Sparse(name, a.sparse_tensor());
-    if (a.name() == "value_int") return ListConstant<int64_t>(name, kInt64, {}, std::array{a.i()});
-    if (a.name() == "value_ints")
-      return ListConstant<int64_t>(name, kInt64, {a.ints_size()}, a.ints());
-    if (a.name() == "value_float") return ListConstant<float>(name, kFloat, {}, std::array{a.f()});
-    if (a.name() == "value_floats") {
-      return ListConstant<float>(name, kFloat, {a.floats_size()}, a.floats());
+    switch (a.type()) {
+      case onnx::AttributeProto::INT:
+        return ListConstant<int64_t>(name, kInt64, {}, std::array{a.i()});
+      case onnx::AttributeProto::INTS:
+        return ListConstant<int64_t>(name, kInt64, {a.ints_size()}, a.ints());
+      case onnx::AttributeProto::FLOAT:
+        return ListConstant<float>(name, kFloat, {}, std::array{a.f()});
+      case onnx::AttributeProto::FLOATS:
+        return ListConstant<float>(name, kFloat, {a.floats_size()}, a.floats());
+      default:
+        return std::nullopt;
     }
-    return std::nullopt;
+  }
+
+  void AddAttribute(const onnx::AttributeProto& proto, std::vector<Attribute>& attributes,
+                    std::vector<Value>& tensors) const {
+    attributes.push_back(DecodeAttribute(proto));
+    if (proto.type() == onnx::AttributeProto::INT) return;
+    if (std::optional<Value> tensor = Constant(proto.name(), proto)) {
+      tensors.push_back(*std::move(tensor));
+    }
   }
 
   Result<GraphNode> DecodeNode(const onnx::NodeProto& proto) const {
     GraphNode node = {.op_type = proto.op_type(),
-                      .domain = proto.domain() == "ai.onnx" ? "" : proto.domain(),
+                      .domain = DomainOf(proto),
                       .inputs = {proto.input().begin(), proto.input().end()},
                       .outputs = {proto.output().begin(), proto.output().end()},
-                      .name = proto.name()};
+                      .name = proto.name(),
+                      .overload = proto.overload()};
     for (const onnx::AttributeProto& attribute : proto.attribute()) {
-      node.attributes.push_back(DecodeAttribute(attribute));
+      if (attribute.ref_attr_name().empty()) {
+        AddAttribute(attribute, node.attributes, node.tensor_attributes);
+      } else {
+        node.references.push_back(
+            {attribute.name(), attribute.ref_attr_name(), DecodeAttribute(attribute).type});
+      }
       if (attribute.has_g()) {
         node.subgraphs.push_back(NBITS_TRY(DecodeGraph(attribute.name(), attribute.g())));
       }
@@ -72,7 +108,9 @@ struct Decoder {
         node.subgraphs.push_back(NBITS_TRY(DecodeGraph(attribute.name(), graph)));
       }
     }
-    if (node.Is("Constant") && proto.attribute_size() == 1 && proto.output_size() == 1) {
+    if (node.Is("Constant") && node.attributes.size() == 1 && node.references.empty() &&
+        node.outputs.size() == 1) {
+      node.tensor_attributes.clear();
       node.constant = Constant(proto.output(0), proto.attribute(0));
     }
     return node;
@@ -111,6 +149,25 @@ struct Decoder {
     return graph;
   }
 
+  Result<Function> DecodeFunction(const onnx::FunctionProto& proto) const {
+    Function function = {.domain = DomainOf(proto),
+                         .name = proto.name(),
+                         .attributes = {proto.attribute().begin(), proto.attribute().end()},
+                         .overload = proto.overload(),
+                         .opset = MicrosoftOpset(proto)};
+    for (const onnx::AttributeProto& attribute : proto.attribute_proto()) {
+      AddAttribute(attribute, function.defaults, function.tensor_defaults);
+    }
+    Graph& body = function.body;
+    for (const std::string& name : proto.input()) body.inputs.push_back({name});
+    for (const std::string& name : proto.output()) body.outputs.push_back({name});
+    body.value_info = NBITS_TRY(Declarations(proto.value_info()));
+    for (const onnx::NodeProto& node : proto.node()) {
+      body.nodes.push_back(NBITS_TRY(DecodeNode(node)));
+    }
+    return function;
+  }
+
   // Takes over the types in `inferred`, a copy of `graph` that has been through shape inference.
   Status AdoptTypes(onnx::GraphProto& inferred, Graph& graph) const {
     graph.value_info = NBITS_TRY(Declarations(inferred.value_info()));
@@ -137,6 +194,7 @@ onnx::ModelProto Skeleton(const onnx::ModelProto& proto, const Model& model) {
     skeleton.add_opset_import()->set_domain(kMicrosoftDomain);
     skeleton.mutable_opset_import()->rbegin()->set_version(1);
   }
+  *skeleton.mutable_functions() = proto.functions();
   onnx::GraphProto& graph = *skeleton.mutable_graph();
   *graph.mutable_node() = proto.graph().node();
   *graph.mutable_output() = proto.graph().output();
@@ -212,10 +270,11 @@ Result<Model> DecodeModel(const std::shared_ptr<const onnx::ModelProto>& proto, 
   decoder.catalogue = NBITS_TRY(ReadCatalogue(*proto));
   Model model;
   model.graph = NBITS_TRY(decoder.DecodeGraph(proto->graph().name(), proto->graph()));
-  for (const auto& import : proto->opset_import()) {
-    if (import.domain() == kMicrosoftDomain && import.version() != 1)
-      model.opset = import.version();
+  model.opset = MicrosoftOpset(*proto);
+  for (const onnx::FunctionProto& function : proto->functions()) {
+    model.functions.push_back(NBITS_TRY(decoder.DecodeFunction(function)));
   }
+  NBITS_TRY(CheckCalls(model));
   if (types == Types::kAsDeclared) return model;
 
   if (auto inferred = Infer(Skeleton(*proto, model)))

@@ -1,6 +1,8 @@
 // The writing half of model_file.h.
 
+#include <algorithm>
 #include <limits>
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -49,11 +51,13 @@ class Encoder {
     onnx::ModelProto proto;
     proto.set_ir_version(kIrVersion);
     proto.set_producer_name("nbits");
-    proto.add_opset_import()->set_version(kStandardOpset);
-    onnx::OperatorSetIdProto& microsoft = *proto.add_opset_import();
-    microsoft.set_domain(kMicrosoftDomain);
-    microsoft.set_version(model.opset);
+    Import(model, model.opset, *proto.mutable_opset_import());
     NBITS_TRY(EncodeGraph(model.graph, *proto.mutable_graph()));
+    for (const Function& function : model.functions) {
+      onnx::FunctionProto& added = *proto.add_functions();
+      Import(model, function.opset, *added.mutable_opset_import());
+      NBITS_TRY(EncodeFunction(function, added));
+    }
     return proto;
   }
 
@@ -78,21 +82,86 @@ class Encoder {
     }
   }
 
+  // Imports the standard domain, com.microsoft and the domains of the model's functions.
+  static void Import(const Model& model, int64_t microsoft_opset,
+                     google::protobuf::RepeatedPtrField<onnx::OperatorSetIdProto>& imports) {
+    imports.Add()->set_version(kStandardOpset);
+    std::set<std::string_view> imported = {""};
+    const auto add = [&](std::string_view domain, int64_t version) {
+      if (!imported.insert(domain).second) return;
+      onnx::OperatorSetIdProto& import = *imports.Add();
+      import.set_domain(domain);
+      import.set_version(version);
+    };
+    add(kMicrosoftDomain, microsoft_opset);
+    for (const Function& function : model.functions) add(function.domain, 1);
+  }
+
+  static onnx::AttributeProto::AttributeType TypeNamed(const std::string& name) {
+    onnx::AttributeProto::AttributeType type = onnx::AttributeProto::UNDEFINED;
+    return onnx::AttributeProto::AttributeType_Parse(name, &type) ? type
+                                                                  : onnx::AttributeProto::UNDEFINED;
+  }
+
+  Status EncodeAttributes(const std::vector<Attribute>& attributes,
+                          const std::vector<Value>& tensors,
+                          google::protobuf::RepeatedPtrField<onnx::AttributeProto>& protos) {
+    for (const auto& [name, value, type] : attributes) {
+      const auto held = std::ranges::find(tensors, name, &Value::name);
+      if (held == tensors.end() && type != "INT" && type != "FLOAT") continue;
+      onnx::AttributeProto& proto = *protos.Add();
+      proto.set_name(name);
+      proto.set_type(TypeNamed(type));
+      if (held == tensors.end()) {
+        type == "INT" ? proto.set_i(value) : proto.set_f(value);
+        continue;
+      }
+      const Tensor tensor = NBITS_TRY(held->load());
+      if (type == "TENSOR") *proto.mutable_t() = EncodeTensor("", tensor, kExternalFromBytes);
+      if (type == "FLOAT") proto.set_f(LoadElement<float>(tensor.bytes, 0));
+      for (int64_t i = 0; type == "FLOATS" && i < tensor.size(); ++i) {
+        proto.add_floats(LoadElement<float>(tensor.bytes, i));
+      }
+      for (int64_t i = 0; type == "INTS" && i < tensor.size(); ++i) {
+        proto.add_ints(LoadElement<int64_t>(tensor.bytes, i));
+      }
+    }
+    return {};
+  }
+
+  Status EncodeFunction(const Function& function, onnx::FunctionProto& proto) {
+    proto.set_domain(function.domain);
+    proto.set_name(function.name);
+    if (!function.overload.empty()) proto.set_overload(function.overload);
+    const Graph& body = function.body;
+    for (const Value& input : body.inputs) proto.add_input(input.name);
+    for (const Value& output : body.outputs) proto.add_output(output.name);
+    Declare(body.value_info, *proto.mutable_value_info());
+    for (const GraphNode& node : body.nodes) NBITS_TRY(EncodeNode(node, *proto.add_node()));
+    proto.mutable_attribute()->Assign(function.attributes.begin(), function.attributes.end());
+    return EncodeAttributes(function.defaults, function.tensor_defaults,
+                            *proto.mutable_attribute_proto());
+  }
+
   Status EncodeNode(const GraphNode& node, onnx::NodeProto& proto) {
     proto.mutable_input()->Assign(node.inputs.begin(), node.inputs.end());
     proto.mutable_output()->Assign(node.outputs.begin(), node.outputs.end());
     if (!node.name.empty()) proto.set_name(node.name);
     proto.set_op_type(node.op_type);
     if (!node.domain.empty()) proto.set_domain(node.domain);
+    if (!node.overload.empty()) proto.set_overload(node.overload);
     const auto add = [&](const std::string& name, onnx::AttributeProto::AttributeType type) {
       onnx::AttributeProto* added = proto.add_attribute();
       added->set_name(name);
       added->set_type(type);
       return added;
     };
-    for (const auto& [name, value, type] : node.attributes) {
-      if (type == "INT") add(name, onnx::AttributeProto::INT)->set_i(value);
-      if (type == "FLOAT") add(name, onnx::AttributeProto::FLOAT)->set_f(value);
+    if (!node.constant) {
+      NBITS_TRY(
+          EncodeAttributes(node.attributes, node.tensor_attributes, *proto.mutable_attribute()));
+    }
+    for (const AttributeReference& reference : node.references) {
+      add(reference.name, TypeNamed(reference.type))->set_ref_attr_name(reference.source);
     }
     for (const Graph& graph : node.subgraphs) {
       NBITS_TRY(EncodeGraph(graph, *add(graph.name, onnx::AttributeProto::GRAPH)->mutable_g()));

@@ -21,9 +21,10 @@ namespace nbits::graph {
 struct Description {
   Inference inference;
   std::string configuration;
-  // On the optimized implementation, with constant weights. Empty if the types are unknown.
+  // The optimized implementation takes this much memory, if the weights are constant. It is empty
+  // if the types are unknown.
   std::optional<optimized::Memory> memory;
-  bool assumed_rows = false;  // The scratch depends on a symbolic dimension, and is the most.
+  bool assumed_rows = false;  // The number of rows is symbolic, so the scratch is an upper limit.
 };
 
 // Runs one node of one model, again and again.
@@ -38,11 +39,11 @@ class Kernel {
 struct Operator {
   const OperatorSchema& schema;
 
-  // Applies every rule that what is known of the operands decides.
+  // Applies every rule that can be decided from what is known of the operands.
   Result<Description> (*describe)(const Node& node, int threads);
   Result<Tensor> (*run_reference)(const Node& node);
   std::unique_ptr<Kernel> (*make_optimized_kernel)(optimized::Context& context);
-  // The backward graph. See gradient.h.
+  // Builds the backward graph. See gradient.h.
   Result<Model> (*gradient)(const Node& node);
 };
 
@@ -51,10 +52,10 @@ const Operator& GatherOperator();
 
 std::span<const Operator* const> Operators();
 
-// Null for any other node.
+// Returns null if the node is not one of the quantized operators.
 const Operator* FindOperator(const GraphNode& node);
 
-// The validator's view of `node`, with its inputs still to be filled in.
+// Returns the validator's view of `node`, with its inputs still to be filled in.
 Node WithoutOperands(const GraphNode& node, int64_t opset);
 
 // A new tensor, and its bytes for the caller to fill.

@@ -13,7 +13,7 @@ struct Scope {
   const Scope* outer = nullptr;
   std::unordered_map<std::string, T> own;
 
-  // Null if the name is not defined.
+  // Returns null if the name is not defined.
   const T* Find(const std::string& name) const {
     if (const auto found = own.find(name); found != own.end()) return &found->second;
     return outer ? outer->Find(name) : nullptr;

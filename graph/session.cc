@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include "base/file.h"
+#include "graph/functions.h"
 #include "graph/standard_ops.h"
 
 namespace nbits::graph {
@@ -93,7 +94,7 @@ Result<Session::Binding> Session::Read(const Bindings& bindings, const std::stri
 
 Result<Session::Binding> Session::RunQuantized(const GraphNode& node,
                                                const std::vector<Binding>& inputs) {
-  Node operands = WithoutOperands(node, model_.opset);
+  Node operands = WithoutOperands(node, opset_);
   std::vector<bool> constant(inputs.size());
   for (size_t slot = 0; slot < inputs.size(); ++slot) {
     if (node.inputs[slot].empty()) continue;
@@ -110,6 +111,22 @@ Result<Session::Binding> Session::RunQuantized(const GraphNode& node,
   return Binding{output};
 }
 
+Result<std::vector<Session::Binding>> Session::RunCall(const Function& function,
+                                                       const GraphNode& call,
+                                                       const std::vector<Binding>& inputs) {
+  if (!bodies_.contains(&call)) bodies_.emplace(&call, NBITS_TRY(Instantiate(function, call)));
+  const Graph& body = bodies_[&call];
+  Bindings arguments;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    if (!call.inputs[i].empty()) arguments.own.emplace(body.inputs[i].name, inputs[i]);
+  }
+  const int64_t callers_opset = std::exchange(opset_, function.opset);
+  Result<std::vector<Binding>> outputs = RunGraph(body, std::move(arguments));
+  opset_ = callers_opset;
+  if (outputs) outputs->resize(call.outputs.size());
+  return outputs;
+}
+
 Result<std::vector<Session::Binding>> Session::RunNode(const GraphNode& node,
                                                        const Bindings& bindings) {
   std::vector<Binding> in;
@@ -118,6 +135,7 @@ Result<std::vector<Session::Binding>> Session::RunNode(const GraphNode& node,
     in.push_back(name.empty() ? Binding{} : NBITS_TRY(Read(bindings, name)));
   }
   if (FindOperator(node)) return std::vector{NBITS_TRY(RunQuantized(node, in))};
+  if (const Function* function = FindFunction(model_, node)) return RunCall(*function, node, in);
   if (node.constant) return std::vector{Binding{{}, &*node.constant, true}};
   if (node.Is("Identity") && in.size() == 1) return in;
   if (node.Is("Reshape") && in.size() == 2) {
@@ -143,7 +161,7 @@ Result<std::vector<Session::Binding>> Session::RunNode(const GraphNode& node,
   }
   return Fail(
       "found this operator with {} inputs, expected com.microsoft MatMulNBits or "
-      "GatherBlockQuantized, or Add, Constant, Identity, Reshape or If",
+      "GatherBlockQuantized, or Add, Constant, Identity, Reshape or If, or a function of the model",
       in.size());
 }
 

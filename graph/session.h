@@ -1,4 +1,5 @@
-// Runs a model made of the quantized operators, Add, Constant, Identity, Reshape and If.
+// Runs a model made of the quantized operators, Add, Constant, Identity, Reshape and If, and of
+// calls of its own functions.
 
 #ifndef NBITS_GRAPH_SESSION_H_
 #define NBITS_GRAPH_SESSION_H_
@@ -16,7 +17,7 @@
 
 namespace nbits::graph {
 
-// The graph's inputs that have no initializer, in order.
+// Returns the graph's inputs that have no initializer, in order.
 std::vector<const Value*> RequiredInputs(const Graph& graph);
 
 // Constant weights are prepared on the first run and kept for the next.
@@ -36,7 +37,7 @@ class Session {
  private:
   struct Binding {
     Tensor tensor;
-    const Value* unloaded = nullptr;  // If set, it stands in for the tensor.
+    const Value* unloaded = nullptr;  // If this is set, the tensor has not been read yet.
     bool constant = false;
   };
   using Bindings = Scope<Binding>;
@@ -45,13 +46,18 @@ class Session {
   Result<Binding> Read(const Bindings& bindings, const std::string& name);
   Result<std::vector<Binding>> RunGraph(const Graph& graph, Bindings bindings);
   Result<std::vector<Binding>> RunNode(const GraphNode& node, const Bindings& bindings);
+  Result<std::vector<Binding>> RunCall(const Function& function, const GraphNode& call,
+                                       const std::vector<Binding>& inputs);
   Result<Binding> RunQuantized(const GraphNode& node, const std::vector<Binding>& inputs);
 
   const Model& model_;
   Backend& backend_;
   Use use_;
+  int64_t opset_ = model_.opset;  // The running function, or else the model, imports this version.
+  // Each call has its own copy of the function's body, and so its own kernels.
+  std::map<const GraphNode*, Graph> bodies_;
   std::map<const Value*, Tensor> loaded_;
-  // A kernel for each node and each set of its inputs that were constant.
+  // There is a kernel for each node and each set of its inputs that were constant.
   std::map<std::pair<const GraphNode*, std::vector<bool>>, std::unique_ptr<Kernel>> kernels_;
 };
 

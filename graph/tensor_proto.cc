@@ -1,7 +1,8 @@
 #include "graph/tensor_proto.h"
 
+#include <absl/strings/numbers.h>
+
 #include <algorithm>
-#include <charconv>
 #include <limits>
 #include <optional>
 #include <string>
@@ -19,8 +20,7 @@ constexpr size_t kLongestSymbol = 256;
 Result<uint64_t> ParseSize(const onnx::StringStringEntryProto& entry) {
   const std::string& text = entry.value();
   uint64_t size = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), size);
-  if (error == std::errc() && end == text.data() + text.size()) return size;
+  if (absl::SimpleAtoi(text, &size)) return size;
   return Fail("the external data {} is '{}', expected a number of bytes", entry.key(), text);
 }
 

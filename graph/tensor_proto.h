@@ -23,11 +23,11 @@ Result<std::string> Serialize(const google::protobuf::MessageLite& message);
 Result<Tensor> DecodeTensor(const onnx::TensorProto& proto, std::shared_ptr<const void> owner,
                             ExternalData& external);
 
-// Everything but the data.
+// Returns the message with everything but the data.
 onnx::TensorProto TensorHeader(std::string_view name, const Tensor& tensor);
 
 TensorType TypeOf(const onnx::TensorProto& proto);
-// All unknown for a type that is no tensor.
+// A type that is not a tensor comes back with an unknown element type and shape.
 TensorType DecodeType(const onnx::TypeProto& proto);
 onnx::TypeProto EncodeType(const TensorType& type);
 

@@ -88,7 +88,7 @@ Result<Draft> DraftOf(const graph::QuantizedNode& found, size_t probed) {
     if (operand->encoded) {
       draft.encoded = *operand->encoded;
     } else {
-      draft.runs[0][slot] = **found.scope.Find(found.node.inputs[slot])->tensor;
+      draft.runs[0][slot] = found.Constant(slot);
     }
   }
   return draft;
@@ -139,9 +139,9 @@ Result<Entry> EntryOf(const graph::QuantizedNode& found, size_t number) {
                            "zero_points_shape", "index_count", "indices"}) {
     info.parameters.erase(name);
   }
-  info.id = IdOf(number, found.node.Label());
+  info.id = IdOf(number, found.label);
   info.group = "audit";
-  info.purpose = Format("The node '{}' with its own weights.", found.node.Label());
+  info.purpose = Format("The node '{}' with its own weights.", found.label);
   return Entry{info, [=] { return Probe(info, draft, recipe, probed); }};
 }
 
@@ -153,7 +153,7 @@ Audit AuditOf(const graph::Model& model) {
     if (Result<Entry> entry = EntryOf(found, audit.suite.size() + audit.skipped.size())) {
       audit.suite.push_back(*std::move(entry));
     } else {
-      audit.skipped.push_back(Format("{}: {}", found.node.Label(), entry.error().ToString()));
+      audit.skipped.push_back({found.label, entry.error().ToString()});
     }
   });
   return audit;

@@ -3,16 +3,16 @@
 #ifndef NBITS_CONFORMANCE_GENERATE_AUDIT_H_
 #define NBITS_CONFORMANCE_GENERATE_AUDIT_H_
 
-#include <string>
 #include <vector>
 
 #include "conformance/case/case.h"
+#include "conformance/case/skipped_node.h"
 
 namespace nbits::conformance {
 
 struct Audit {
   Suite suite;                       // One case for each node. It keeps the weights alive.
-  std::vector<std::string> skipped;  // Each other quantized node, and why it has no case.
+  std::vector<SkippedNode> skipped;  // These are the other quantized nodes.
 };
 
 Audit AuditOf(const graph::Model& model);

@@ -41,8 +41,9 @@ TEST(Audit, FindsAFaultInTheLastWeight) {
 }
 
 TEST(Audit, SaysWhyANodeIsLeftOut) {
-  EXPECT_THAT(AuditOf(MatMulRecipe{.fed = Only(matmul::kScales)}).skipped,
-              ElementsAre("Y: scales is computed or fed, and so has no value to test"));
+  EXPECT_THAT(
+      AuditOf(MatMulRecipe{.fed = Only(matmul::kScales)}).skipped,
+      ElementsAre(SkippedNode{"Y", "scales is computed or fed, and so has no value to test"}));
 }
 
 }  // namespace
