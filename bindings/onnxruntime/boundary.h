@@ -13,14 +13,14 @@
 
 namespace nbits::onnxruntime {
 
-// Around each call of nbits.
+// Throws if a call of the C interface has failed.
 inline void Ensure(nbits_status status) {
   if (status == NBITS_OK) return;
   throw Ort::Exception(std::string("nbits: ") + nbits_error(),
                        status == NBITS_REFUSED ? ORT_INVALID_ARGUMENT : ORT_FAIL);
 }
 
-// Around the body of each function that ONNX Runtime calls.
+// Runs the body of a function that ONNX Runtime calls, and turns an exception into its status.
 template <class Body>
 OrtStatus* Guarded(const Body& body) noexcept try {
   body();

@@ -7,6 +7,8 @@
 namespace nbits::onnxruntime {
 namespace {
 
+using enum matmul::Slot;
+
 class Kernel : public OrtKernelImpl {
  public:
   Kernel(Ort::ConstKernelInfo info, Contexts& contexts)
@@ -22,7 +24,9 @@ class Kernel : public OrtKernelImpl {
       return Guarded(
           [&] { *taken = static_cast<Kernel*>(self)->Take(slot, Ort::ConstValue(value)); });
     };
-    for (const char* name : kAttributes) {
+    for (const AttributeSchema& attribute :
+         FindOperatorSchema(signature_.op_type).value()->attributes) {
+      const char* name = attribute.name.data();
       int64_t value = 0;
       const Ort::Status found(Ort::GetApi().KernelInfoGetAttribute_int64(info, name, &value));
       if (found.IsOK()) signature_.attributes.push_back({name, value});
@@ -45,7 +49,7 @@ class Kernel : public OrtKernelImpl {
   };
 
   bool IsWeight(size_t slot) const {
-    return signature_.op_type == kMatMul && slot >= kB && slot <= kZeroPoints;
+    return signature_.op_type == matmul::kName && slot >= kB && slot <= kZeroPoints;
   }
 
   // ONNX Runtime offers the constants one at a time, and frees each that we take. So they are
@@ -92,7 +96,7 @@ class Kernel : public OrtKernelImpl {
 
   Signature signature_;
   Contexts& contexts_;
-  std::vector<size_t> weight_slots_;  // Those that are not prepared.
+  std::vector<size_t> weight_slots_;  // This has only the weights that are not prepared.
   std::vector<size_t> other_slots_;
   std::map<size_t, Copy> copies_;
   std::unique_ptr<nbits_weights, void (*)(nbits_weights*)> weights_ = {nullptr,

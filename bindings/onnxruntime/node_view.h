@@ -9,18 +9,15 @@
 #include <vector>
 
 #include "bindings/onnxruntime/boundary.h"
+#include "schema/matmul_nbits.h"
 
 namespace nbits::onnxruntime {
 
 inline constexpr const char* kDomain = "com.microsoft";
-inline constexpr std::string_view kMatMul = "MatMulNBits";
-inline constexpr std::string_view kGather = "GatherBlockQuantized";
-inline constexpr const char* kAttributes[] = {
-    "K",          "N",           "accuracy_level", "bits",
-    "block_size", "gather_axis", "quantize_axis",  "weight_prepacked"};
-enum Slot : size_t { kA, kB, kScales, kZeroPoints, kGIdx, kBias, kSlots };
+// No operator has more inputs than this.
+inline constexpr size_t kSlots = std::size(matmul::kInputs);
 
-// What stays the same from one run to the next.
+// A signature is the part of a node that stays the same from one run to the next.
 struct Signature {
   std::string op_type;
   std::vector<nbits_attribute> attributes;

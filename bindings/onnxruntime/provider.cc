@@ -11,14 +11,14 @@ constexpr const char* kName = "nbits";
 
 bool Accepts(Ort::ConstNode node) {
   Signature signature = {node.GetOperatorType()};
-  if (node.GetDomain() != kDomain || (signature.op_type != kMatMul && signature.op_type != kGather))
-    return false;
+  const Result<const OperatorSchema*> schema = FindOperatorSchema(signature.op_type);
+  if (node.GetDomain() != kDomain || !schema) return false;
   for (const Ort::ConstOpAttr attribute : node.GetAttributes()) {
-    const auto* name = std::ranges::find(kAttributes, attribute.GetName());
+    const AttributeSchema* known = (*schema)->FindAttribute(attribute.GetName());
     int64_t value = 0;
     // One that a later release has added may change what the node means.
-    if (name == std::end(kAttributes) || !attribute.GetValue(value).IsOK()) return false;
-    signature.attributes.push_back({*name, value});
+    if (!known || !attribute.GetValue(value).IsOK()) return false;
+    signature.attributes.push_back({known->name.data(), value});
   }
   NodeView view(signature);
   const std::vector<Ort::ConstValueInfo> inputs = node.GetInputs();
@@ -28,7 +28,7 @@ bool Accepts(Ort::ConstNode node) {
   return nbits_check(view.node(), nullptr) == NBITS_OK;
 }
 
-// One for each session.
+// Each session has a provider of its own.
 class Provider : public OrtEp {
  public:
   Provider() : OrtEp{.ort_version_supported = ORT_API_VERSION} {
@@ -44,9 +44,9 @@ class Provider : public OrtEp {
     GetKernelRegistry = [](OrtEp* self, const OrtKernelRegistry** registry) noexcept {
       return Guarded([&] { *registry = static_cast<Provider*>(self)->registry_; });
     };
-    for (const std::string& op : {std::string(kMatMul), std::string(kGather)}) {
+    for (const OperatorSchema* op : OperatorSchemas()) {
       const Ort::KernelDef definition = Ort::KernelDefBuilder()
-                                            .SetOperatorType(op.c_str())
+                                            .SetOperatorType(std::string(op->name).c_str())
                                             .SetDomain(kDomain)
                                             .SetSinceVersion(1, 1)
                                             .SetExecutionProvider(kName)
