@@ -14,15 +14,13 @@ Result<int> Audit(const AuditArguments& arguments) {
     std::cout << Format("not audited: {}: {}\n", OneLine(label), OneLine(reason));
   }
   if (suite.empty()) {
-    return Fail(
-        "{}: found no node to audit, expected a valid MatMulNBits or GatherBlockQuantized with "
-        "constant weights",
-        arguments.model);
+    return Fail("{}: found no node to audit, expected a valid quantized node with constant weights",
+                arguments.model);
   }
-  const int status = NBITS_TRY(Judge(
-      {suite, arguments.filters, arguments.model, {"audit", arguments.model}}, arguments.judging));
-  if (!skipped.empty()) std::cout << Format("Not audited: {}.\n", Counted(skipped.size(), "node"));
-  return status;
+  Cases cases = {suite, arguments.filters, arguments.model, {"audit", arguments.model}};
+  cases.inputs.models = {arguments.model};
+  cases.skipped = skipped;
+  return Judge(cases, arguments.judging);
 }
 
 }  // namespace nbits::cli

@@ -5,6 +5,7 @@
 
 #include "bench/summary.h"
 #include "cli/commands.h"
+#include "cli/outputs.h"
 #include "cli/table.h"
 
 namespace nbits::cli {
@@ -21,8 +22,6 @@ bench::Peer MakePeer(std::string label, bench::Accuracy accuracy, const RuntimeC
             RuntimeChoice with_threads = choice;
             with_threads.options.push_back(Format("threads={}", threads));
             if (!choice.kernel.empty()) return with_threads.MakeKernel(kTimeout);
-            if (!choice.adapter.empty())
-              with_threads.adapter.insert(0, Format("export NBITS_THREADS={}; ", threads));
             return with_threads.MakeAdapter(kTimeout);
           }};
 }
@@ -55,6 +54,8 @@ std::vector<bench::Peer> Peers(const BenchArguments& arguments) {
 }  // namespace
 
 Result<int> Bench(const BenchArguments& arguments) {
+  NBITS_TRY(CheckOutputs({arguments.json},
+                         {.files = {arguments.kernels.begin(), arguments.kernels.end()}}));
   // Peers get huge pages, as our weights do. They also load several times faster with them.
   setenv("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1", /*replace=*/0);
   const int threads = optimized::AvailableThreads();

@@ -6,6 +6,7 @@ Result<int> Check(const CheckArguments& arguments) {
   const SuiteChoice& choice = arguments.suite;
   Cases cases = {
       NBITS_TRY(choice.Load()), choice.filters, choice.Label(), {"check"}, choice.name == "large"};
+  cases.inputs.directories = {choice.directory};
   cases.command.append_range(choice.Arguments());
   return Judge(cases, arguments.judging);
 }

@@ -32,14 +32,17 @@ expect 0 "0 wrong" check --cases nbits-findings
 expect 2 "holds exported cases" check --cases cases --outputs cases
 expect 2 "found no outputs" check --cases cases --outputs out
 expect 0 "" run cases/$twin/model.onnx cases/$twin/test_data_set_0/input_0.pb --output board/$twin/test_data_set_0
+mkdir -p board/matmul-malformed-B-truncated/test_data_set_0
+echo "B is too short" >board/matmul-malformed-B-truncated/test_data_set_0/refused.txt
 expect 0 "2 pass" check --cases cases --outputs board --json board.json --junit board.xml --html board.html
 expect 0 "all cases*2 pass*1 pass" scoreboard board.json "a b/é.json" --html both.html
 expect 2 "manifest.json*expected a report" scoreboard cases/manifest.json
 
 expect 2 "cannot read list" check --cases cases --known-failures list
-expect 0 "2 are known and 0 new" check --cases cases --adapter "$adapter" --known-failures list --update-known-failures
-expect 0 "2 are known and 0 new" check --cases cases --adapter "$adapter" --known-failures list
-expect 1 "$twin now passes" check --cases cases --known-failures list
+rm -r board/matmul-malformed-B-truncated
+expect 0 "1 are known and 0 new" check --cases cases --outputs board --known-failures list --update-known-failures
+expect 0 "1 are known and 0 new" check --cases cases --outputs board --known-failures list
+expect 1 "B-truncated now passes" check --cases cases --known-failures list
 
 TEST_TOTAL_SHARDS=2 TEST_SHARD_INDEX=1 TEST_SHARD_STATUS_FILE=sharded expect 0 "1 case of cases" check --cases cases
 [[ -e sharded ]] || fail "the shard's status file is missing"

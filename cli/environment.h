@@ -21,10 +21,10 @@ Path InstallationPrefix();
 // environment.
 std::string DefaultPython();
 
-// A file or directory that ships with the command, by its path in the source tree.
+// Finds a file or directory that ships with the command, by its path in the source tree.
 Result<Path> FindResource(std::string_view path);
 
-// The shell command that runs nbits with these arguments.
+// Returns the shell command that runs nbits with these arguments.
 std::string CommandLine(const std::vector<std::string>& arguments);
 
 }  // namespace nbits::cli

@@ -32,6 +32,7 @@ Result<int> Hunt(const HuntArguments& arguments) {
   if (arguments.malformed && !arguments.runtime.kernel.empty()) {
     return Fail("--malformed is given with --kernel, but a function is given valid cases only");
   }
+  NBITS_TRY(CheckWritable(conformance::ManifestPath(arguments.output)));
   const auto runtime = NBITS_TRY(arguments.runtime.Make());
   Progress progress;
   const auto save = [&](const conformance::CaseResult& result,

@@ -1,9 +1,13 @@
 #include "cli/judging.h"
 
+#include <absl/strings/ascii.h>
+#include <absl/strings/numbers.h>
+#include <absl/strings/str_split.h>
+
 #include <algorithm>
-#include <charconv>
 #include <cstdlib>
 #include <iostream>
+#include <set>
 #include <utility>
 
 #include "base/interrupt.h"
@@ -26,19 +30,43 @@ constexpr int kMostDefaultJobs = 8;
 Result<int> Variable(const char* name, int least, int most) {
   const std::string_view text = std::getenv(name) ? std::getenv(name) : "";
   int value = -1;
-  if (std::from_chars(text.begin(), text.end(), value).ptr == text.end() && value >= least &&
-      value <= most)
-    return value;
+  if (absl::SimpleAtoi(text, &value) && value >= least && value <= most) return value;
   return Fail("{} is '{}', expected a number from {} to {}", name, text, least, most);
 }
 
 // Bazel's protocol: two variables, and a file to show that they were heeded.
 Status TakeShard(conformance::RunOptions& options) {
   if (!std::getenv("TEST_TOTAL_SHARDS")) return {};
-  options.shards = NBITS_TRY(Variable("TEST_TOTAL_SHARDS", 1, 1 << 20));
-  options.shard = NBITS_TRY(Variable("TEST_SHARD_INDEX", 0, options.shards - 1));
+  options.shard.count = NBITS_TRY(Variable("TEST_TOTAL_SHARDS", 1, 1 << 20));
+  options.shard.index = NBITS_TRY(Variable("TEST_SHARD_INDEX", 0, options.shard.count - 1));
   const char* status = std::getenv("TEST_SHARD_STATUS_FILE");
   return status ? WriteFile(status, "") : Status();
+}
+
+Result<conformance::Sweep> ParseSweep(const Judging& judging) {
+  if (judging.sweep.empty()) return conformance::Sweep();
+  const std::pair<std::string, std::string> parts =
+      absl::StrSplit(judging.sweep, absl::MaxSplits('=', 1));
+  conformance::Sweep sweep = {parts.first, absl::StrSplit(parts.second, ',')};
+  for (std::string& value : sweep.values) absl::StripAsciiWhitespace(&value);
+  const std::set<std::string> distinct(sweep.values.begin(), sweep.values.end());
+  if (sweep.setting.empty() || distinct.contains("") || distinct.size() < sweep.values.size()) {
+    return Fail("--sweep is '{}', expected a setting and different values, such as threads=1,3,27",
+                judging.sweep);
+  }
+  if (NBITS_TRY(judging.runtime.ParsedOptions()).contains(sweep.setting)) {
+    return Fail("{} is given to both --option and --sweep, expected one of them", sweep.setting);
+  }
+  return sweep;
+}
+
+Status CheckFiles(const Cases& cases, const Judging& judging) {
+  Inputs inputs = cases.inputs;
+  inputs.files.emplace_back(judging.runtime.kernel);
+  inputs.directories.emplace_back(judging.runtime.outputs);
+  std::vector<Path> outputs = {judging.json, judging.junit, judging.html};
+  (judging.update_known_failures ? outputs : inputs.files).emplace_back(judging.known_failures);
+  return CheckOutputs(outputs, inputs);
 }
 
 Result<KnownFailures> ReadKnownFailures(const Judging& judging) {
@@ -56,16 +84,21 @@ Result<conformance::Report> RunCases(const Cases& cases, const Judging& judging)
       .profile = judging.profile,
       .jobs = judging.jobs > 0 ? judging.jobs : usual_jobs,
       .repeats = judging.repeats,
+      .sweep = NBITS_TRY(ParseSweep(judging)),
       .progress = [&](size_t done, size_t total, size_t failed) {
         progress.Show(Format("{} of {} cases, {} failed", done, total, failed));
       }};
   NBITS_TRY(TakeShard(options));
-  if (judging.update_known_failures && (options.shards > 1 || !cases.filters.empty())) {
+  if (judging.update_known_failures && (options.shard.count > 1 || !cases.filters.empty())) {
     return Fail(
         "--update-known-failures is given with a filter or a shard, expected the whole suite");
   }
-  const auto factory = [&] {
-    return cases.large ? judging.runtime.Make(900) : judging.runtime.Make();
+  const auto make = [&](const RuntimeChoice& choice) {
+    return cases.large ? choice.Make(900) : choice.Make();
+  };
+  const auto factory = [&] { return make(judging.runtime); };
+  options.make_swept_runtime = [&](const std::string& value) {
+    return make(judging.runtime.With(options.sweep.setting, value));
   };
   return conformance::RunSuite(cases.suite, cases.filters, factory, options);
 }
@@ -95,18 +128,25 @@ std::vector<std::string> ProfileArguments(conformance::Profile profile) {
 }
 
 Result<int> Judge(const Cases& cases, const Judging& judging) {
+  NBITS_TRY(CheckFiles(cases, judging));
   KnownFailures known = NBITS_TRY(ReadKnownFailures(judging));
   conformance::Report report = NBITS_TRY(RunCases(cases, judging));
   Assessment assessment(std::move(report), cases.label, std::move(known), cases.suite);
   NBITS_TRY(CheckInterrupt());
-  if (judging.update_known_failures)
-    NBITS_TRY(UpdateKnownFailures(cases, judging.known_failures, assessment));
+  assessment.skipped = cases.skipped;
+  const bool updating = judging.update_known_failures && assessment.report.HasEvidence();
+  if (updating) NBITS_TRY(UpdateKnownFailures(cases, judging.known_failures, assessment));
 
   std::vector<std::string> rerun = cases.command;
   rerun.append_range(judging.runtime.Arguments());
   rerun.append_range(ProfileArguments(judging.profile));
   if (judging.repeats > 1) rerun.insert(rerun.end(), {"--repeat", std::to_string(judging.repeats)});
-  std::cout << Summary(assessment, CommandLine(rerun)) << std::flush;
+  if (!judging.sweep.empty()) rerun.insert(rerun.end(), {"--sweep", judging.sweep});
+  std::cout << Summary(assessment, CommandLine(rerun));
+  if (judging.update_known_failures && !updating) {
+    std::cout << Format("{} was left as it is.\n", Printable(judging.known_failures));
+  }
+  std::cout.flush();
   NBITS_TRY(WriteReports(assessment, judging));
   return assessment.AsExpected() ? 0 : 1;
 }

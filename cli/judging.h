@@ -6,18 +6,23 @@
 #include <string>
 #include <vector>
 
+#include "cli/outputs.h"
 #include "cli/runtime_choice.h"
+#include "conformance/case/skipped_node.h"
 #include "conformance/generate/oracle.h"
 
 namespace nbits::cli {
 
+// Returns the arguments that choose this profile.
 std::vector<std::string> ProfileArguments(conformance::Profile profile);
 
+// These are the options that say how cases are run and reported.
 struct Judging {
   RuntimeChoice runtime;
   conformance::Profile profile = conformance::Profile::kStrict;
   int jobs = 0;  // 0 chooses by the suite and the CPUs.
   int repeats = 1;
+  std::string sweep;  // This is KEY=VALUE,VALUE..., or empty.
   std::string known_failures;
   bool update_known_failures = false;
   std::string json;
@@ -25,15 +30,18 @@ struct Judging {
   std::string html;
 };
 
+// These are the cases to judge, and where they come from.
 struct Cases {
   conformance::Suite suite;
   std::vector<std::string> filters;
   std::string label;
-  std::vector<std::string> command;  // The subcommand and the arguments that choose the suite.
+  std::vector<std::string> command;  // This subcommand and these arguments choose the suite.
   bool large = false;                // One case may take gigabytes, and minutes.
+  Inputs inputs;                     // No report may replace one of these.
+  std::vector<conformance::SkippedNode> skipped;
 };
 
-// Returns the exit status.
+// Runs the cases, prints the summary, writes the reports and returns the exit status.
 Result<int> Judge(const Cases& cases, const Judging& judging);
 
 }  // namespace nbits::cli

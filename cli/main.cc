@@ -1,12 +1,17 @@
 // The nbits command: its options, and nothing else.
 
+#include <absl/strings/str_split.h>
+
 #include <CLI/CLI.hpp>
 #include <csignal>
+#include <cstdio>
 #include <functional>
 #include <iostream>
 #include <memory>
 #include <new>
 #include <random>
+#include <ranges>
+#include <span>
 
 #include "base/interrupt.h"
 #include "base/version.h"
@@ -18,6 +23,20 @@ namespace {
 
 constexpr int kUnusable = 2;
 constexpr double kLongestSeconds = 1e8;
+
+// An unset variable in a script gives an empty argument, which must never pass for a default.
+Status CheckNoneIsEmpty(std::span<char*> arguments) {
+  for (size_t i = 1; i < arguments.size(); ++i) {
+    const std::string_view argument = arguments[i];
+    if (argument.empty()) {
+      return Fail("the argument after '{}' is empty, expected a value", arguments[i - 1]);
+    }
+    if (argument.starts_with("--") && argument.find('=') == argument.size() - 1) {
+      return Fail("the value of '{}' is empty, expected one", argument);
+    }
+  }
+  return {};
+}
 
 class Parser {
  public:
@@ -37,6 +56,7 @@ class Parser {
   }
 
   Result<int> Main(int argc, char** argv) {
+    NBITS_TRY(CheckNoneIsEmpty(std::span(argv, argc)));
     try {
       app_.parse(argc, argv);
     } catch (const CLI::ParseError& error) {
@@ -69,14 +89,11 @@ class Parser {
 
   template <class Libraries>
   static CLI::Option* AddKernel(CLI::App& command, Libraries& libraries, std::string& host) {
-    const auto given = [](const std::string& text) { return text.empty() ? "is empty" : ""; };
     auto* kernel =
         command.add_option("--kernel", libraries, "A library with functions of nbits_kernel.h")
-            ->type_name("LIBRARY")
-            ->check(given);
+            ->type_name("LIBRARY");
     command.add_option("--kernel-host", host, "A shell command that starts its host elsewhere")
         ->type_name("COMMAND")
-        ->check(given)
         ->needs(kernel);
     return kernel;
   }
@@ -96,7 +113,6 @@ class Parser {
         .add_option("--adapter", runtime.adapter,
                     "A shell command that speaks the adapter protocol")
         ->type_name("COMMAND")
-        ->check([](const std::string& text) { return text.empty() ? "expected a command" : ""; })
         ->excludes(name, python, options);
     auto* kernel = AddKernel(command, runtime.kernel, runtime.kernel_host)
                        ->excludes(name, python)
@@ -143,6 +159,8 @@ class Parser {
     command.add_option("--jobs", judging.jobs, "Cases to run at once")->check(CLI::Range(1, 256));
     command.add_option("--repeat", judging.repeats, "Runs of each case, to catch races")
         ->check(CLI::Range(1, 1'000'000));
+    command.add_option("--sweep", judging.sweep, "Run each case under each value of a setting")
+        ->type_name("KEY=VALUE,...");
     const auto add_file = [&](const char* name, std::string& path, const char* summary) {
       return command.add_option(name, path, summary)->type_name("FILE");
     };
@@ -164,7 +182,7 @@ class Parser {
         .add_option("--outputs", arguments.judging.runtime.outputs,
                     "Judge outputs that were made elsewhere")
         ->type_name("DIR")
-        ->excludes("--runtime", "--adapter", "--kernel", "--python", "--option");
+        ->excludes("--runtime", "--adapter", "--kernel", "--python", "--option", "--sweep");
   }
 
   void AddAudit() {
@@ -209,7 +227,8 @@ class Parser {
   }
 
   void AddFuse() {
-    auto [command, arguments] = Add("fuse", "Fold each Add of a bias into its MatMulNBits", Fuse);
+    auto [command, arguments] =
+        Add("fuse", "Fold each Add of a bias into the node before it", Fuse);
     command.add_option("IN", arguments.input, "An .onnx file")->required();
     command.add_option("OUT", arguments.output, "The file to write")->required();
   }
@@ -261,6 +280,12 @@ class Parser {
   std::function<Result<int>()> chosen_;
 };
 
+// The error may quote an adapter's traceback, whose lines are kept.
+void PrintError(const Error& error) {
+  const std::vector<std::string> lines = absl::StrSplit(error.ToString(), '\n');
+  std::cerr << "nbits: " << Join(lines | std::views::transform(Printable), "\n  ") << "\n";
+}
+
 }  // namespace
 }  // namespace nbits::cli
 
@@ -275,6 +300,9 @@ int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
   }
   std::cout.flush();
   nbits::RaiseInterrupt();
-  if (!status) std::cerr << "nbits: " << nbits::Printable(status.error().ToString()) << "\n";
+  if (status && (!std::cout || std::ferror(stdout))) {
+    status = nbits::Fail("cannot write to standard output");
+  }
+  if (!status) nbits::cli::PrintError(status.error());
   return status.value_or(nbits::cli::kUnusable);
 }

@@ -1,6 +1,7 @@
 #include <iostream>
 
 #include "cli/commands.h"
+#include "cli/outputs.h"
 #include "conformance/case/case_files.h"
 #include "graph/model_file.h"
 #include "graph/session.h"
@@ -11,6 +12,12 @@ Result<int> Run(const RunArguments& arguments) {
   const auto runtime = NBITS_TRY(conformance::OwnRuntime::Create(
       arguments.runtime.name, NBITS_TRY(arguments.runtime.ParsedOptions())));
   const graph::Model model = NBITS_TRY(graph::ReadModel(arguments.model));
+  std::vector<Path> paths(model.graph.outputs.size());
+  for (size_t j = 0; j < paths.size(); ++j) {
+    paths[j] = conformance::TensorPath(arguments.output, "output", j);
+  }
+  NBITS_TRY(CheckOutputs(paths, {.files = {arguments.inputs.begin(), arguments.inputs.end()},
+                                 .models = {arguments.model}}));
   std::vector<graph::NamedTensor> inputs;
   inputs.reserve(arguments.inputs.size());
   for (const std::string& path : arguments.inputs)
@@ -21,9 +28,8 @@ Result<int> Run(const RunArguments& arguments) {
              graph::Session(model, runtime->backend(), graph::Session::Use::kOnce).Run(inputs)));
   for (size_t j = 0; j < outputs.size(); ++j) {
     const auto& [name, tensor] = outputs[j];
-    const Path path = conformance::TensorPath(arguments.output, "output", j);
-    NBITS_TRY(graph::WriteTensor(outputs[j], path));
-    std::cout << Printable(Format("{}: {} {} {}", path.string(), name, Name(tensor.type),
+    NBITS_TRY(graph::WriteTensor(outputs[j], paths[j]));
+    std::cout << Printable(Format("{}: {} {} {}", paths[j].string(), name, Name(tensor.type),
                                   ToString(tensor.dims)))
               << "\n";
   }

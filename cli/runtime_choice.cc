@@ -1,53 +1,90 @@
 #include "cli/runtime_choice.h"
 
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_split.h>
+
+#include <algorithm>
 #include <chrono>
 
-#include "bench/bench.h"
 #include "cli/environment.h"
 #include "conformance/functions/function_runtime.h"
 #include "conformance/run/stored_outputs.h"
 
 namespace nbits::cli {
+namespace {
 
-using conformance::bench::kPlugIn;
+// A runtime for which we ship an adapter.
+struct BuiltInAdapter {
+  std::string_view name;    // `--runtime` takes this.
+  std::string_view script;  // It lies in conformance/adapters.
+  std::string_view plugin;  // If this is set, the script gets this library as its option `plugin`.
+};
+
+constexpr BuiltInAdapter kBuiltInAdapters[] = {
+    {"onnxruntime", "onnxruntime_adapter.py"},
+    {"onnxruntime-nbits", "onnxruntime_adapter.py", "bindings/onnxruntime/libnbits_onnxruntime.so"},
+    {"openvino", "openvino_adapter.py"},
+    {"tract", "tract_adapter.py"},
+    {"backend", "backend_adapter.py"},
+};
+
+Result<std::vector<std::string>> BuiltInCommand(const RuntimeChoice& choice) {
+  const BuiltInAdapter& adapter =
+      *std::ranges::find(kBuiltInAdapters, choice.name, &BuiltInAdapter::name);
+  std::vector<std::string> command = {
+      choice.python.empty() ? DefaultPython() : choice.python, "-B",
+      NBITS_TRY(FindResource(Format("conformance/adapters/{}", adapter.script)))};
+  if (!adapter.plugin.empty()) {
+    command.push_back("plugin=" + NBITS_TRY(FindResource(adapter.plugin)).string());
+  }
+  command.append_range(choice.options);
+  return command;
+}
+
+// A user's adapter gets its options in the environment, as NBITS_THREADS and the like.
+Result<std::vector<std::string>> ShellCommand(const RuntimeChoice& choice) {
+  // The path lets an adapter in Python find nbits_adapter.
+  const std::string_view prelude =
+      R"(export PYTHONPATH="${PYTHONPATH:+$PYTHONPATH:}$1" PYTHONDONTWRITEBYTECODE=1; shift; )";
+  std::vector<std::string> command = {"/usr/bin/env", "ORT_DISABLE_TELEMETRY=1"};
+  for (const auto& [key, value] : NBITS_TRY(choice.ParsedOptions())) {
+    command.push_back(Format("NBITS_{}={}", absl::AsciiStrToUpper(key), value));
+  }
+  command.insert(command.end(), {"/bin/sh", "-c", std::string(prelude) + choice.adapter, "sh",
+                                 NBITS_TRY(FindResource("conformance/adapters"))});
+  return command;
+}
+
+}  // namespace
 
 std::vector<std::string> PeerNames() {
-  return {"onnxruntime", std::string(kPlugIn), "openvino", "tract", "backend"};
+  std::vector<std::string> names;
+  for (const BuiltInAdapter& adapter : kBuiltInAdapters) names.emplace_back(adapter.name);
+  return names;
+}
+
+RuntimeChoice RuntimeChoice::With(std::string_view key, std::string_view value) const {
+  RuntimeChoice choice = *this;
+  choice.options.push_back(Format("{}={}", key, value));
+  return choice;
 }
 
 Result<conformance::Options> RuntimeChoice::ParsedOptions() const {
   conformance::Options parsed;
   for (const std::string& option : options) {
-    const size_t equals = option.find('=');
-    if (equals == 0 || equals == std::string::npos) {
+    const std::vector<std::string> parts = absl::StrSplit(option, absl::MaxSplits('=', 1));
+    if (parts.size() < 2 || parts[0].empty()) {
       return Fail("--option is '{}', expected KEY=VALUE", option);
     }
-    parsed[option.substr(0, equals)] = option.substr(equals + 1);
+    parsed[parts[0]] = parts[1];
   }
   return parsed;
 }
 
 Result<std::unique_ptr<conformance::Adapter>> RuntimeChoice::MakeAdapter(
     double default_timeout) const {
-  std::vector<std::string> command = {"/bin/sh", "-c", adapter};
-  if (adapter.empty()) {
-    const Path script = NBITS_TRY(FindResource(
-        Format("conformance/adapters/{}_adapter.py", name == kPlugIn ? "onnxruntime" : name)));
-    command = {python.empty() ? DefaultPython() : python, "-B", script};
-    if (name == kPlugIn) {
-      command.push_back(
-          "plugin=" +
-          NBITS_TRY(FindResource("bindings/onnxruntime/libnbits_onnxruntime.so")).string());
-    }
-    command.append_range(options);
-  } else {
-    // So that an adapter in Python finds nbits_adapter.
-    const Path helpers = NBITS_TRY(FindResource("conformance/adapters"));
-    command[2].insert(
-        0,
-        R"(export PYTHONPATH="${PYTHONPATH:+$PYTHONPATH:}$1" PYTHONDONTWRITEBYTECODE=1; shift; )");
-    command.insert(command.end(), {"sh", helpers});
-  }
+  const std::vector<std::string> command =
+      NBITS_TRY(adapter.empty() ? BuiltInCommand(*this) : ShellCommand(*this));
   return std::make_unique<conformance::Adapter>(
       adapter.empty() ? name : adapter, command,
       std::chrono::duration<double>(timeout.value_or(default_timeout)));

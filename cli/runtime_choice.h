@@ -5,6 +5,7 @@
 
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "conformance/run/adapter.h"
@@ -12,20 +13,25 @@
 
 namespace nbits::cli {
 
-// The runtimes that have an adapter of ours.
+// Returns the names of the runtimes for which we ship an adapter.
 std::vector<std::string> PeerNames();
 
+// The runtime is the one that `name` stands for, unless `adapter`, `outputs` or `kernel` is set.
 struct RuntimeChoice {
   std::string name = "optimized";
-  std::string adapter;               // A shell command, in place of the name.
-  std::string outputs;               // A directory, in place of both.
-  std::string kernel;                // A library of kernel functions, in place of the name.
-  std::string kernel_host;           // A shell command, in place of our own host.
+  std::string adapter;               // This shell command speaks the adapter protocol.
+  std::string outputs;               // This directory has outputs that were made elsewhere.
+  std::string kernel;                // This library has kernel functions.
+  std::string kernel_host;           // This shell command takes the place of our own host.
   std::optional<int> kernel_socket;  // The Python package serves its functions here.
   std::string python;
-  std::vector<std::string> options;  // KEY=VALUE
-  std::optional<double> timeout;     // In seconds.
+  std::vector<std::string> options;  // Each is KEY=VALUE.
+  std::optional<double> timeout;     // This is in seconds.
 
+  // Returns the same choice with one more option.
+  RuntimeChoice With(std::string_view key, std::string_view value) const;
+
+  // Says whether this is one of our two implementations, which run in this process.
   bool ours() const {
     return adapter.empty() && kernel.empty() && (name == "optimized" || name == "reference");
   }
@@ -34,7 +40,7 @@ struct RuntimeChoice {
   Result<std::unique_ptr<conformance::Adapter>> MakeAdapter(double default_timeout) const;
   Result<std::unique_ptr<conformance::TimedRuntime>> MakeKernel(double default_timeout) const;
 
-  // The arguments that make this choice.
+  // Returns the arguments that make this choice.
   std::vector<std::string> Arguments() const;
 };
 

@@ -1,12 +1,15 @@
 #include <iostream>
 
 #include "cli/commands.h"
+#include "cli/outputs.h"
 #include "cli/table.h"
 #include "conformance/reports/html.h"
 
 namespace nbits::cli {
 
 Result<int> Scoreboard(const ScoreboardArguments& arguments) {
+  NBITS_TRY(CheckOutputs({arguments.html},
+                         {.files = {arguments.reports.begin(), arguments.reports.end()}}));
   std::vector<conformance::Scorecard> cards;
   for (const std::string& path : arguments.reports) {
     const MappedFile file = NBITS_TRY(MapFile(path));

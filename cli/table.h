@@ -13,7 +13,8 @@ namespace nbits::cli {
 
 using Table = std::vector<std::vector<std::string>>;
 
-// The last cell of a row is not padded and widens no column, so a short row may end in a long text.
+// Returns the table as lines of text. The last cell of a row is not padded and widens no column, so
+// a short row may end in a long text.
 inline std::string Layout(const Table& table) {
   std::vector<size_t> widths;
   for (const auto& row : table) {

@@ -141,27 +141,6 @@ struct Rewriter {
   }
 };
 
-// The external files of every tensor anywhere in a message.
-void CollectLocations(const google::protobuf::Message& message, std::set<std::string>& locations) {
-  if (const auto* tensor = google::protobuf::DynamicCastMessage<onnx::TensorProto>(&message)) {
-    if (tensor->data_location() != onnx::TensorProto::EXTERNAL) return;
-    for (const auto& entry : tensor->external_data()) {
-      if (entry.key() == "location") locations.insert(entry.value());
-    }
-    return;
-  }
-  const google::protobuf::Reflection& reflection = *message.GetReflection();
-  std::vector<const google::protobuf::FieldDescriptor*> fields;
-  reflection.ListFields(message, &fields);
-  for (const auto* field : fields) {
-    if (!field->message_type()) continue;
-    if (!field->is_repeated()) CollectLocations(reflection.GetMessage(message, field), locations);
-    for (int i = 0; field->is_repeated() && i < reflection.FieldSize(message, field); ++i) {
-      CollectLocations(reflection.GetRepeatedMessage(message, field, i), locations);
-    }
-  }
-}
-
 // Makes the external data of the model at `from` available to a model at `to`.
 Status CopyExternalData(const onnx::ModelProto& model, const Path& from, const Path& to) {
   namespace fs = std::filesystem;
@@ -222,6 +201,7 @@ Result<FusionCount> FuseBias(onnx::ModelProto& model, const Path& path) {
 }
 
 Result<FusionCount> FuseBias(const Path& from, const Path& to) {
+  NBITS_TRY(CheckWritable(to));
   const auto model = NBITS_TRY(ReadModelProto(from));
   const FusionCount count = NBITS_TRY(Within(from.string(), FuseBias(*model, from)));
   const std::string bytes = NBITS_TRY(Serialize(*model));

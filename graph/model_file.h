@@ -4,6 +4,7 @@
 #define NBITS_GRAPH_MODEL_FILE_H_
 
 #include <string>
+#include <vector>
 
 #include "base/file.h"
 #include "graph/model.h"
@@ -15,6 +16,9 @@ enum class Types { kAsDeclared, kInferred };
 
 Result<Model> ReadModel(const Path& path, Types types = Types::kAsDeclared);
 Result<Model> ParseModel(Bytes bytes, Types types = Types::kAsDeclared);
+
+// Returns the files that hold the external data of a model, as far as they can be found.
+Result<std::vector<Path>> ExternalFiles(const Path& model);
 
 // Writes IR version 10 with standard opset 21. Attributes that hold strings or types are left
 // out. Initializers of 64 MB or more go to `<name of the model file>.data`.

@@ -287,6 +287,17 @@ Result<Model> ReadModel(const Path& path, Types types) {
   return Within(path.string(), DecodeModel(proto, path, types));
 }
 
+Result<std::vector<Path>> ExternalFiles(const Path& model) {
+  std::set<std::string> locations;
+  CollectLocations(*NBITS_TRY(ReadModelProto(model)), locations);
+  const ExternalData external(model);
+  std::vector<Path> files;
+  for (const std::string& location : locations) {
+    if (const Result<Path> file = external.Resolve(location)) files.push_back(*file);
+  }
+  return files;
+}
+
 Result<Model> ParseModel(Bytes bytes, Types types) {
   return DecodeModel(NBITS_TRY(ParseModelProto(bytes)), {}, types);
 }

@@ -152,6 +152,26 @@ onnx::TypeProto EncodeType(const TensorType& type) {
   return proto;
 }
 
+void CollectLocations(const google::protobuf::Message& message, std::set<std::string>& locations) {
+  if (const auto* tensor = google::protobuf::DynamicCastMessage<onnx::TensorProto>(&message)) {
+    if (tensor->data_location() != onnx::TensorProto::EXTERNAL) return;
+    for (const auto& entry : tensor->external_data()) {
+      if (entry.key() == "location") locations.insert(entry.value());
+    }
+    return;
+  }
+  const google::protobuf::Reflection& reflection = *message.GetReflection();
+  std::vector<const google::protobuf::FieldDescriptor*> fields;
+  reflection.ListFields(message, &fields);
+  for (const auto* field : fields) {
+    if (!field->message_type()) continue;
+    if (!field->is_repeated()) CollectLocations(reflection.GetMessage(message, field), locations);
+    for (int i = 0; field->is_repeated() && i < reflection.FieldSize(message, field); ++i) {
+      CollectLocations(reflection.GetRepeatedMessage(message, field, i), locations);
+    }
+  }
+}
+
 Attribute DecodeAttribute(const onnx::AttributeProto& proto) {
   return {proto.name(), proto.i(), onnx::AttributeProto::AttributeType_Name(proto.type())};
 }

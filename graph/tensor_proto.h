@@ -6,6 +6,7 @@
 #include <onnx/onnx_pb.h>
 
 #include <memory>
+#include <set>
 #include <string>
 #include <string_view>
 
@@ -30,6 +31,9 @@ TensorType TypeOf(const onnx::TensorProto& proto);
 // A type that is not a tensor comes back with an unknown element type and shape.
 TensorType DecodeType(const onnx::TypeProto& proto);
 onnx::TypeProto EncodeType(const TensorType& type);
+
+// Adds the location of the external data of every tensor, anywhere in a message.
+void CollectLocations(const google::protobuf::Message& message, std::set<std::string>& locations);
 
 Attribute DecodeAttribute(const onnx::AttributeProto& proto);
 

@@ -37,4 +37,7 @@ def load(model: str) -> Run:
 if __name__ == "__main__":
     if not hasattr(BACKEND, "prepare"):
         give_up(f"{SETTINGS['module']} has no function prepare, expected an ONNX backend")
+    if not getattr(BACKEND, "supports_device", lambda _: True)(SETTINGS["device"]):
+        give_up(f"device is '{SETTINGS['device']}', expected one that {PACKAGE} supports here")
+    SETTINGS.pop("threads", None)  # The interface cannot pass it on, so no report may claim it.
     serve(load, PACKAGE, str(getattr(sys.modules[PACKAGE], "__version__", "")), SETTINGS)

@@ -1,9 +1,12 @@
 """The adapter protocol of docs/adapters.md, for runtimes that are driven from Python.
 
 An adapter gives `serve` a function that loads a model and returns a function that runs it.
-Whatever either raises is reported as a refusal.
+What either raises is reported as a refusal, unless it is a mistake in the adapter's own code.
+
+Importing this module turns off the telemetry of the runtimes that are imported after it.
 """
 
+import dis
 import json
 import os
 import sys
@@ -22,6 +25,10 @@ Run: TypeAlias = Callable[[dict[str, Array]], Iterable[Array]]
 
 # The status with which nbits stops at once, in place of blaming every case.
 CANNOT_START = 127
+
+# Both settings hold for this process only. Without its telemetry package OpenVINO uses a stub.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+sys.modules.setdefault("openvino_telemetry", None)  # type: ignore[arg-type]
 
 
 def give_up(message: str) -> NoReturn:
@@ -45,12 +52,32 @@ def needs(*packages: str) -> Iterator[None]:
 def options(**defaults: str) -> dict[str, str]:
     """The defaults, overridden by the KEY=VALUE arguments that --option passes on."""
     given = dict(argument.split("=", 1) for argument in sys.argv[1:])
+    for key, value in given.items():
+        # An upper-case key is one of the runtime's own properties, which may be left to it.
+        if not value and not key.isupper():
+            give_up(f"the option {key} is empty, expected a value")
     return defaults | given
 
 
 def only_options(*known: str) -> None:
     for key in options().keys() - known:
         give_up(f"found the option {key}, expected one of: {', '.join(known)}")
+
+
+def is_mistake(error: Exception, adapter_module: str) -> bool:
+    """Tells a bug in the adapter, or a broken installation, from a refusal of the model."""
+    if isinstance(error, NameError | SyntaxError | ImportError):
+        return True
+    if not isinstance(error, AttributeError | TypeError | LookupError):
+        return False
+    # A runtime may refuse with one of these, and so may an adapter that raises it on purpose.
+    innermost = error.__traceback__
+    while innermost and innermost.tb_next:
+        innermost = innermost.tb_next
+    assert innermost
+    frame = innermost.tb_frame
+    on_purpose = frame.f_code.co_code[innermost.tb_lasti] == dis.opmap["RAISE_VARARGS"]
+    return not on_purpose and frame.f_globals["__name__"] in ("__main__", __name__, adapter_module)
 
 
 def read_tensor(path: Path) -> tuple[str, Array]:
@@ -100,6 +127,8 @@ def serve(
                 reply["seconds"] = time_calls(run, inputs, request["repeat_seconds"])
             outputs = list(run(inputs))
         except Exception as error:
+            if is_mistake(error, getattr(load, "__module__", "")):
+                raise
             reply = {"status": "refused", "message": str(error) or type(error).__name__}
         else:
             for j, output in enumerate(outputs):

@@ -24,6 +24,7 @@ LEVELS = {
     "extended": ort.GraphOptimizationLevel.ORT_ENABLE_EXTENDED,
     "all": ort.GraphOptimizationLevel.ORT_ENABLE_ALL,
 }
+QUANTIZED = ("MatMulNBits", "GatherBlockQuantized")
 BFLOAT16 = onnx.helper.tensor_dtype_to_np_dtype(onnx.TensorProto.BFLOAT16)
 
 
@@ -45,6 +46,8 @@ def register_plugin() -> list[Any]:
 def check_settings() -> None:
     # ONNX Runtime itself would fall back on its CPU provider, which is not what was asked for.
     choices = {"provider": ort.get_available_providers(), "optimization": list(LEVELS)}
+    if "plugin" in SETTINGS and "provider" in options():
+        give_up("found both plugin and provider, expected one of them")
     for key, value in SETTINGS.items():
         if key in choices and value not in choices[key]:
             give_up(f"{key} is '{value}', expected one of {', '.join(choices[key])}")
@@ -70,13 +73,13 @@ def to_array(value: ort.OrtValue) -> Array:
     return np.frombuffer(data, BFLOAT16).reshape(value.shape())
 
 
-def load(model: str) -> Run:
+def open_session(model: str, entries: dict[str, str], **keywords: Any) -> ort.InferenceSession:
     config = ort.SessionOptions()
     config.log_severity_level = 4
     config.intra_op_num_threads = int(SETTINGS["threads"])
     config.graph_optimization_level = LEVELS[SETTINGS["optimization"]]
     provider_options = {}
-    for key, value in SETTINGS.items():
+    for key, value in (SETTINGS | entries).items():
         if key.startswith("provider."):
             provider_options[key.removeprefix("provider.")] = value
         elif "." in key:
@@ -84,7 +87,53 @@ def load(model: str) -> Run:
     if PLUGIN_DEVICES:
         config.add_provider_for_devices(PLUGIN_DEVICES, provider_options)
     providers = None if PLUGIN_DEVICES else [(SETTINGS["provider"], provider_options)]
-    session = ort.InferenceSession(model, config, providers, enable_fallback=False)
+    return ort.InferenceSession(model, config, providers, enable_fallback=False, **keywords)
+
+
+def count_taken(session: ort.InferenceSession) -> int:
+    """Counts the quantized nodes that the provider has taken, and refuses if it has left one."""
+    taken = 0
+    for part in session.get_provider_graph_assignment_info():
+        for node in part.get_nodes():
+            if node.op_type in QUANTIZED and part.ep_name != SETTINGS["provider"]:
+                raise RuntimeError(f"{SETTINGS['provider']} leaves the node to {part.ep_name}")
+            taken += node.op_type in QUANTIZED
+    return taken
+
+
+def open_on_provider(model: str) -> ort.InferenceSession:
+    """Opens a session in which the chosen provider itself computes every quantized node.
+
+    ONNX Runtime hands its CPU provider any node that another declines, and any node whose inputs
+    are all constant. The standard operators around the quantized ones may run there.
+    """
+    if SETTINGS["provider"] == "CPUExecutionProvider":
+        return open_session(model, {})
+    unfolded = {"disabled_optimizers": ["ConstantFolding"]}
+    if not hasattr(ort.InferenceSession, "get_provider_graph_assignment_info"):
+        return open_session(model, {"session.disable_cpu_ep_fallback": "1"}, **unfolded)
+    recording = {"session.record_ep_graph_assignment_info": "1"}
+    session = open_session(model, recording)
+    if count_taken(session) < count_written(onnx.load(model, load_external_data=False)):
+        del session
+        session = open_session(model, recording, **unfolded)
+        count_taken(session)
+    return session
+
+
+def count_written(model: onnx.ModelProto) -> int:
+    """Counts the quantized nodes in a model's text, with those in subgraphs and functions."""
+    count = 0
+    nodes = [node for body in [model.graph, *model.functions] for node in body.node]
+    while nodes:
+        node = nodes.pop()
+        count += node.op_type in QUANTIZED
+        nodes += [inner for attribute in node.attribute for inner in attribute.g.node]
+    return count
+
+
+def load(model: str) -> Run:
+    session = open_on_provider(model)
     names = [output.name for output in session.get_outputs()]
 
     def run(inputs: dict[str, Array]) -> Iterator[Array]:

@@ -22,6 +22,10 @@ CORE = ov.Core()
 
 
 def configure() -> None:
+    # AUTO, HETERO and their like would let one device take the credit for another's work.
+    devices = CORE.available_devices
+    if SETTINGS["device"] not in [*devices, *(device.partition(".")[0] for device in devices)]:
+        give_up(f"device is '{SETTINGS['device']}', expected one of {', '.join(devices)}")
     properties = {
         "INFERENCE_NUM_THREADS" if key == "threads" else key: value
         for key, value in SETTINGS.items()

@@ -29,7 +29,14 @@ class Shrinker {
  public:
   Shrinker(Runtime& runtime, Profile profile) : runtime_(runtime), profile_(profile) {}
 
-  Result<CaseResult> Run(const Entry& entry) { return RunEntry(entry, runtime_, profile_); }
+  Result<CaseResult> Run(const Entry& entry) {
+    CaseResult result = NBITS_TRY(RunEntry(entry, runtime_, profile_));
+    // Some valid cases may be refused, but that shows nothing about the runtime.
+    if (result.refused && entry.info.kind == CaseClass::kValid) {
+      result.verdict = Verdict::kUnsupported;
+    }
+    return result;
+  }
 
   // The minimal case has the same verdict and, with a corruption, breaks the same rule.
   Result<Failure> Shrink(Failure failure, const std::optional<Corruption>& corruption) {

@@ -4,9 +4,9 @@
 #define NBITS_CONFORMANCE_REPORTS_ASSESSMENT_H_
 
 #include <string>
-#include <utility>
 #include <vector>
 
+#include "conformance/case/skipped_node.h"
 #include "conformance/diagnose/diagnosis.h"
 #include "conformance/run/known_failures.h"
 #include "conformance/run/runner.h"
@@ -14,23 +14,23 @@
 namespace nbits::conformance {
 
 struct Assessment {
-  // `whole` is the suite before any filter, which every entry of `list` must match.
-  Assessment(Report run, std::string label, KnownFailures list = {}, const Suite& whole = {})
-      : report(std::move(run)),
-        suite(std::move(label)),
-        findings(Diagnose(report)),
-        known(std::move(list)),
-        unused(known.Unused(whole)) {}
+  // `label` names the suite. `whole` is the suite before any filter, in which every entry of `list`
+  // must match a case.
+  Assessment(Report run, std::string label, KnownFailures list = {}, const Suite& whole = {});
 
+  // Says whether the run ends well: some case passed, and every failure is a known one.
   bool AsExpected() const;
-  // Over the cases whose outputs were compared.
+  // Counts the output elements of the cases whose outputs were compared.
   ElementCounts Elements() const;
+  // Returns the suite's label, and which shard of it this is.
+  std::string SuiteAndShard() const;
 
   Report report;
   std::string suite;
-  std::vector<Finding> findings;
+  std::vector<Finding> findings;  // In a sweep, each cause ends by naming the setting's values.
   KnownFailures known;
-  std::vector<KnownFailure> unused;
+  std::vector<KnownFailure> unused;  // These entries of `known` match no case.
+  std::vector<SkippedNode> skipped;  // An audit could not make cases of these nodes.
 };
 
 }  // namespace nbits::conformance

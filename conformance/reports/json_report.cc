@@ -11,7 +11,7 @@ namespace {
 // JSON has no infinity or NaN.
 Json Number(double value) { return std::isfinite(value) ? Json(value) : Json(Format("{}", value)); }
 
-Json ToJson(const CaseResult& result, const KnownFailures& known) {
+Json ToJson(const CaseResult& result, const KnownFailures& known, const Sweep& sweep) {
   const CaseInfo& info = result.entry.info;
   Json entry = {{"id", info.id},
                 {"class", kCaseClassNames[std::to_underlying(info.kind)]},
@@ -19,6 +19,10 @@ Json ToJson(const CaseResult& result, const KnownFailures& known) {
                 {"parameters", info.parameters}};
   if (!result.message.empty()) entry["message"] = result.message;
   if (result.varies) entry["varies"] = true;
+  if (!result.failed_with.empty()) {
+    entry["failed_with"] = result.failed_with;
+    entry["passed_with"] = sweep.PassedWith(result.failed_with);
+  }
   if (const KnownFailure* listed = known.Find(info.id)) {
     entry["known"] = {{"as", listed->Expectation()},
                       {"reason", listed->reason},
@@ -75,9 +79,19 @@ std::string JsonReport(const Assessment& assessment) {
   for (const Finding& finding : assessment.findings)
     json["findings"].push_back(ToJson(finding, report));
   for (const CaseResult& result : report.results)
-    json["cases"].push_back(ToJson(result, assessment.known));
+    json["cases"].push_back(ToJson(result, assessment.known, report.sweep));
   for (const KnownFailure& entry : assessment.unused)
     json["unused_known_failures"].push_back(entry.pattern);
+  if (report.shard.count > 1) {
+    json["shard"] = {{"index", report.shard.index}, {"count", report.shard.count}};
+  }
+  if (!report.sweep.values.empty()) {
+    json["sweep"] = {{"setting", report.sweep.setting}, {"values", report.sweep.values}};
+  }
+  if (report.left_out > 0) json["left_out"] = report.left_out;
+  for (const auto& [label, reason] : assessment.skipped) {
+    json["skipped_nodes"].push_back({{"node", label}, {"reason", reason}});
+  }
   return ToText(json);
 }
 

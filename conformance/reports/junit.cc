@@ -60,6 +60,12 @@ std::string JUnitReport(const Assessment& assessment) {
   for (const KnownFailure& entry : assessment.unused) {
     cases.Add("known-failures", entry.pattern, cases.Failure("stale", "matches no case"));
   }
+  for (const auto& [label, reason] : assessment.skipped) {
+    cases.Add("not-audited", label, cases.Skipped(reason));
+  }
+  if (!report.HasEvidence() && cases.failures == 0) {
+    cases.Add("run", "evidence", cases.Failure("no-pass", "no case passed"));
+  }
   return Format(R"(<?xml version="1.0" encoding="UTF-8"?>
 <testsuites>
 <testsuite name="nbits {}" tests="{}" failures="{}" errors="0" skipped="{}">
@@ -67,7 +73,7 @@ std::string JUnitReport(const Assessment& assessment) {
 {}</testsuite>
 </testsuites>
 )",
-                Escaped(assessment.suite), cases.tests, cases.failures, cases.skipped,
+                Escaped(assessment.SuiteAndShard()), cases.tests, cases.failures, cases.skipped,
                 Escaped(report.runtime.ToString()), Escaped(CpuName()), cases.xml);
 }
 

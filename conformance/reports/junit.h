@@ -9,7 +9,8 @@
 
 namespace nbits::conformance {
 
-// Whatever fails the run is a failure, and a known failure is skipped.
+// Whatever fails the run is a failure. A known failure, and a node that an audit left out, is a
+// skipped test.
 std::string JUnitReport(const Assessment& assessment);
 
 }  // namespace nbits::conformance

@@ -8,8 +8,8 @@
 
 namespace nbits::conformance {
 
-// Safe in an element and in a quoted attribute. Control characters are written as \xNN, and bytes
-// that are not UTF-8 as U+FFFD.
+// Returns text that is safe in an element and in a quoted attribute. Control characters are written
+// as \xNN, and bytes that are not UTF-8 as U+FFFD.
 std::string Escaped(std::string_view text);
 
 }  // namespace nbits::conformance

@@ -63,6 +63,15 @@ Result<Scorecard> Read(const Json& json) {
                     .circumstances = Format(
                         "{}, {} profile, {}", json.at("suite").get<std::string>(),
                         json.at("profile").get<std::string>(), json.at("cpu").get<std::string>())};
+  if (json.contains("shard")) {
+    const Json& shard = json.at("shard");
+    card.circumstances += Format(", shard {} of {}", shard.at("index").get<uint32_t>() + 1,
+                                 shard.at("count").get<uint32_t>());
+  }
+  if (json.contains("skipped_nodes")) {
+    card.circumstances +=
+        Format(", {} not audited", Counted(json.at("skipped_nodes").size(), "node"));
+  }
   std::map<std::string, const Json*> by_id;
   for (const Json& c : json.at("cases")) {
     Count(c, NBITS_TRY(ParseVerdict(c.at("verdict"))), card);

@@ -16,13 +16,14 @@
 
 namespace nbits::conformance {
 
+// A tally counts cases by their verdicts.
 struct Tally {
   std::array<size_t, std::size(kVerdictNames)> counts = {};
 
   size_t total() const;
-  // Of the verdicts that occur, the one to worry about most.
+  // Returns the most serious of the verdicts that occur.
   Verdict worst() const;
-  // As "40 pass, 2 wrong", or "-" for no cases.
+  // Returns a phrase such as "40 pass, 2 wrong", or "-" for no cases.
   std::string ToString() const;
 };
 
@@ -37,32 +38,33 @@ struct Feature {
 struct Scorecard {
   static Result<Scorecard> Parse(std::string_view json_report);
 
+  // A group is a finding of the diagnosis: the failures that have one verdict and one cause.
   struct Group {
     Verdict verdict;
     std::string cause;
     std::string commonality;
     std::vector<std::string> ids;
-    // Of the first case.
+    // The message and the picture of the wrong elements are those of the first case.
     std::string message;
     std::vector<std::string> map;
   };
 
   RuntimeInfo runtime;
-  std::string circumstances;  // The suite, the profile and the CPU.
+  std::string circumstances;  // This names the suite, the profile, the CPU and any shard.
   Tally all;
-  Tally invalid;                      // The malformed and outside cases.
-  std::map<Feature, Tally> features;  // Of the valid cases.
-  // The same for each pair of a feature and a bit width.
+  Tally invalid;                      // This counts the malformed and outside cases.
+  std::map<Feature, Tally> features;  // This counts the valid cases that have each feature.
+  // This does the same for each pair of a feature and a bit width.
   std::map<std::pair<Feature, std::string>, Tally> by_bits;
   std::vector<Group> groups;
 
   std::string Title() const;
 };
 
-// Every feature of any of the cards, in the order in which they are shown.
+// Returns every feature of any of the cards, in the order in which they are shown.
 std::vector<Feature> FeaturesOf(std::span<const Scorecard> cards);
 
-// A heading, then a row for each feature, with a column for each card.
+// Returns a heading, and then a row for each feature, with a column for each card.
 std::vector<std::vector<std::string>> ScoreboardTable(std::span<const Scorecard> cards);
 
 }  // namespace nbits::conformance

@@ -93,7 +93,7 @@ std::string Summary(const Assessment& assessment, std::string_view rerun) {
   }
   std::string text = Findings(assessment, rerun) + ErrorMap(report) + StaleEntries(assessment);
   text += Format("{}\n{} of {}, {} profile: {}\n", report.runtime.ToString(),
-                 Counted(report.results.size(), "case"), Printable(assessment.suite),
+                 Counted(report.results.size(), "case"), Printable(assessment.SuiteAndShard()),
                  kProfileNames[std::to_underlying(report.profile)], Join(counts, ", "));
   const size_t known = std::ranges::count_if(report.results, [&](const CaseResult& r) {
     return r.verdict != Verdict::kPass && assessment.known.Expects(r);
@@ -101,6 +101,10 @@ std::string Summary(const Assessment& assessment, std::string_view rerun) {
   if (known > 0) {
     text += Format("Of the failures {} are known and {} new.\n", known,
                    report.results.size() - report.Count(Verdict::kPass) - known);
+  }
+  if (!report.HasEvidence()) text += "No case earned a pass, so this run shows nothing.\n";
+  if (!assessment.skipped.empty()) {
+    text += Format("Not audited: {}.\n", Counted(assessment.skipped.size(), "node"));
   }
   if (report.left_out > 0) {
     text +=

@@ -1,7 +1,9 @@
 #include "conformance/run/adapter.h"
 
+#include <absl/strings/ascii.h>
+
 #include <algorithm>
-#include <cstring>
+#include <utility>
 
 #include "base/json.h"
 #include "base/temporary_directory.h"
@@ -35,9 +37,18 @@ Result<std::string> Request(const Path& case_directory, size_t data_set, size_t 
   return Fail("cannot send the path {} to an adapter, expected UTF-8", case_directory.string());
 }
 
-std::string Trimmed(std::string text) {
-  text.erase(text.find_last_not_of(" \r\n") + 1);
-  return text;
+bool LooksLikeReply(std::string_view line) {
+  return line.contains("\"status\"") || line.contains("'status'");
+}
+
+// Returns a case whose model is one Identity node.
+Case HandshakeCase() {
+  const Tensor one = Tensor::Of(ElementType::kFloat, {1}, std::vector{1.0f});
+  Case c = {.info = {.id = "handshake"}, .data_sets = {{.inputs = {{"X", one}}}}};
+  c.model.graph = {.nodes = {{"Identity", "", {"X"}, {"Y"}}},
+                   .inputs = {graph::Value::Typed("X", one)},
+                   .outputs = {graph::Value::Typed("Y", one)}};
+  return c;
 }
 
 }  // namespace
@@ -78,16 +89,31 @@ Result<std::vector<Outcome>> Adapter::Run(const Case& c) {
     directory = scratch.emplace(NBITS_TRY(TemporaryDirectory::Create())).path() / c.info.id;
     NBITS_TRY(WriteCase(c, directory, Contents::kQuestions));
   }
+  const bool logged_status = logs_status_;
   std::vector<Outcome> outcomes;
   for (size_t i = 0; i < c.data_sets.size() && (i == 0 || outcomes.back().kind == kRan); ++i) {
     outcomes.push_back(NBITS_TRY(Ask(c, directory, i, 0)).outcome);
   }
+  // Finding that out has restarted the program, but a case's data sets need one loaded model.
+  if (logs_status_ != logged_status && outcomes.size() > 1) return Run(c);
+  if (!has_replied_) NBITS_TRY(Handshake());
   return outcomes;
+}
+
+Status Adapter::Handshake() {
+  const Case c = HandshakeCase();
+  const TemporaryDirectory scratch = NBITS_TRY(TemporaryDirectory::Create());
+  const Path directory = scratch.path() / c.info.id;
+  NBITS_TRY(WriteCase(c, directory, Contents::kQuestions));
+  const Outcome outcome = NBITS_TRY(Ask(c, directory, 0, 0)).outcome;
+  if (has_replied_) return {};
+  return Fail("the adapter cannot start: {}", outcome.message);
 }
 
 Result<Adapter::Timed> Adapter::Time(const Case& c, const Path& directory, double seconds) {
   if (process_) process_->Resume();
   Result<Timed> timed = Ask(c, directory, 0, seconds);
+  if (timed && !has_replied_) NBITS_TRY(Handshake());
   if (process_) process_->Suspend();
   return timed;
 }
@@ -111,30 +137,50 @@ Result<Adapter::Timed> Adapter::Exchange(const std::string& request) {
   process_->Send(request);
   const auto deadline =
       Process::Clock::now() + std::chrono::duration_cast<Process::Clock::duration>(timeout_);
+  std::string last_line;
+  bool input_closed = false;
   while (const std::optional<std::string> line = NBITS_TRY(process_->ReadLine(deadline))) {
     if (std::optional<Timed> reply = ParseReply(*line, info_)) {
       has_replied_ = true;
+      logs_status_ = logs_status_ || input_closed;
+      if (input_closed) process_.reset();
       return *std::move(reply);
     }
+    if (LooksLikeReply(*line) || !LooksLikeReply(last_line)) last_line = *line;
+    // This is either a malformed reply or part of a log. At the end of its input a program that
+    // thinks it has replied exits, and one that is still working goes on to reply.
+    if (LooksLikeReply(*line) && !logs_status_) {
+      process_->CloseInput();
+      input_closed = true;
+    }
   }
-  return Timed{NBITS_TRY(ExplainSilence())};
+  return Timed{NBITS_TRY(ExplainSilence(std::move(last_line)))};
 }
 
-Result<Outcome> Adapter::ExplainSilence() {
-  const std::optional<Process::Ending> ending = process_->ending();
-  const std::string errors = Trimmed(process_->TakeErrors());
-  process_.reset();
-  if (!ending) return Outcome{kTimedOut, {}, Format("no reply within {} s", timeout_.count())};
-
+Result<Outcome> Adapter::ExplainSilence(std::string last_line) {
+  const std::unique_ptr<Process> process = std::move(process_);
+  const std::optional<Process::Ending> ending = process->ending();
+  if (std::string rest = process->TakeUnfinishedLine(); !rest.empty()) last_line = std::move(rest);
+  const std::string shown = OneLine(last_line.substr(0, kLongestMessage));
+  if (!ending) {
+    return Outcome{kTimedOut,
+                   {},
+                   Format("no reply within {} s{}", timeout_.count(),
+                          shown.empty() ? "" : Format(", after the line '{}'", shown))};
+  }
   // A shell exits so for a command that it cannot run, and so do our adapters for a missing
   // runtime.
   if (!has_replied_ && !ending->by_signal && (ending->status == 126 || ending->status == 127)) {
-    return Fail("the adapter cannot start: {}", errors);
+    return Fail("the adapter cannot start: {}",
+                std::string(absl::StripAsciiWhitespace(process->TakeErrors())));
   }
-  const std::string how = ending->by_signal ? Format("died of signal {} ({})", ending->status,
-                                                     strsignal(ending->status))
-                                            : Format("exited with status {}", ending->status);
-  return Outcome{kCrashed, {}, errors.empty() ? how : Format("{}: {}", how, errors)};
+  std::string message = process->DescribeEnding();
+  if (LooksLikeReply(last_line)) {
+    message = Format(
+        R"(it answered '{}', expected one whole line of JSON whose "status" is "ok" or "refused"; then it {})",
+        shown, message);
+  }
+  return Outcome{kCrashed, {}, message};
 }
 
 }  // namespace nbits::conformance

@@ -27,20 +27,27 @@ class Adapter final : public TimedRuntime {
   Result<Timed> Time(const Case& c, const Path& directory, double seconds) override;
 
  private:
+  // Sends one request for a data set of the case in `directory`, and reads the outputs.
   // `repeat_seconds` is 0 for a single run.
   Result<Timed> Ask(const Case& c, const Path& directory, size_t data_set, double repeat_seconds);
-  // Leaves the outputs to the caller.
+  // Sends one request and waits for its reply. It leaves the outputs to the caller.
   Result<Timed> Exchange(const std::string& request);
-  Result<Outcome> ExplainSilence();
+  // Ends a program that has not replied, and says why. `last_line` is what it printed instead.
+  Result<Outcome> ExplainSilence(std::string last_line);
+  // Fails unless the program replies to the simplest of models. That tells one which cannot start
+  // from one that died of its first case.
+  Status Handshake();
 
   RuntimeInfo info_;
   std::vector<std::string> command_;
   std::chrono::duration<double> timeout_;
   std::unique_ptr<Process> process_;
   bool has_replied_ = false;
+  bool logs_status_ = false;  // It has printed a line that looked like a reply, and then replied.
 };
 
-// Empty for a line that is no reply. What a reply says about its runtime goes into `info`.
+// Returns nothing for a line that is no reply. What a reply says about its runtime goes into
+// `info`.
 std::optional<Adapter::Timed> ParseReply(std::string_view line, RuntimeInfo& info);
 
 }  // namespace nbits::conformance

@@ -1,9 +1,12 @@
 #include "conformance/run/known_failures.h"
 
+#include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
+#include <absl/strings/str_split.h>
+
 #include <algorithm>
 #include <ranges>
 #include <set>
-#include <sstream>
 #include <utility>
 
 namespace nbits::conformance {
@@ -14,23 +17,20 @@ constexpr std::string_view kFormatLine = "format 1";
 // Fewer failures than this are listed one by one.
 constexpr size_t kLeastCasesForPattern = 4;
 
-std::vector<std::string> Split(std::string_view text, char separator) {
-  return text | std::views::split(separator) | std::ranges::to<std::vector<std::string>>();
-}
-
-std::vector<std::string> Words(const std::string& text) {
-  std::istringstream stream(text);
-  return std::views::istream<std::string>(stream) | std::ranges::to<std::vector>();
+std::vector<std::string> Words(std::string_view text) {
+  return absl::StrSplit(text, absl::ByAsciiWhitespace(), absl::SkipEmpty());
 }
 
 Result<KnownFailure> ParseEntry(const std::vector<std::string>& words) {
-  if (words.size() < 2 || words.size() > 3 || (words.size() == 3 && words[2] != "varies")) {
+  if (words.size() < 2 || words.size() > 3 ||
+      (words.size() == 3 && !absl::EqualsIgnoreCase(words[2], "varies"))) {
     return Fail("found '{}', expected 'ID-OR-PATTERN VERDICT [varies] [# REASON]'",
                 OneLine(Join(words, " "), 100));
   }
   KnownFailure entry = {.pattern = words[0], .varies = words.size() == 3};
-  for (const std::string& name : Split(words[1], '|')) {
-    const auto* known = std::ranges::find(kVerdictNames + 1, std::end(kVerdictNames), name);
+  for (const std::string_view name : absl::StrSplit(words[1], '|')) {
+    const auto* known =
+        std::ranges::find(kVerdictNames + 1, std::end(kVerdictNames), absl::AsciiStrToLower(name));
     if (known == std::end(kVerdictNames)) {
       return Fail("the verdict is '{}', expected one of {}", OneLine(name, 40),
                   Join(std::span(kVerdictNames).subspan(1), ", "));
@@ -42,7 +42,7 @@ Result<KnownFailure> ParseEntry(const std::vector<std::string>& words) {
 
 // The patterns that keep an id's operator and one or two of its other words.
 std::set<std::string> Generalizations(const std::string& id) {
-  const std::vector<std::string> words = Split(id, '-');
+  const std::vector<std::string> words = absl::StrSplit(id, '-');
   std::set<std::string> patterns = {words[0] + "-*"};
   for (size_t i = 1; i + 1 < words.size(); ++i) {
     patterns.insert(Format("{}*-{}-*", words[0], words[i]));
@@ -107,14 +107,15 @@ Result<KnownFailures> KnownFailures::Parse(std::string_view text) {
   if (text.contains('\0')) return Fail("found NUL bytes, as UTF-16 has, expected text in UTF-8");
   if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
   KnownFailures list;
-  list.lines_ = Split(text, text.contains('\n') ? '\n' : '\r');
+  if (text.empty()) return list;
+  list.lines_ = absl::StrSplit(text, text.contains('\n') ? '\n' : '\r');
   for (size_t i = 0; i < list.lines_.size(); ++i) {
     std::string& line = list.lines_[i];
     line.erase(line.find_last_not_of(" \t\r") + 1);
     const size_t comment = std::min(line.find('#'), line.size());
     const std::vector<std::string> words = Words(line.substr(0, comment));
-    if (words.empty() || Join(words, " ") == kFormatLine) continue;
-    if (words[0] == "format") {
+    if (words.empty() || absl::EqualsIgnoreCase(Join(words, " "), kFormatLine)) continue;
+    if (absl::EqualsIgnoreCase(words[0], "format")) {
       return Fail("line {}: found '{}', expected '{}'; a newer nbits may read it", i + 1,
                   OneLine(line, 40), kFormatLine);
     }

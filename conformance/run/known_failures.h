@@ -15,16 +15,17 @@
 
 namespace nbits::conformance {
 
+// One line of the list.
 struct KnownFailure {
-  std::string pattern;
+  std::string pattern;  // This is an id, or a shell pattern of ids.
   std::vector<Verdict> verdicts;
   bool varies = false;  // The cases may also pass.
   std::string reason;
-  size_t line = 0;  // From 1.
+  size_t line = 0;  // Lines are counted from 1.
 
   // A refusal is milder than any other failure, and so is always allowed.
   bool Allows(Verdict verdict) const;
-  // As "wrong|crashed varies".
+  // Returns the verdicts as the list spells them, such as "wrong|crashed varies".
   std::string Expectation() const;
 };
 
@@ -32,17 +33,17 @@ class KnownFailures {
  public:
   static Result<KnownFailures> Parse(std::string_view text);
 
-  // The entry with this very id, or else the first pattern that matches it. Null if there is none.
+  // Returns the entry with this very id, or else the first pattern that matches it, or else null.
   const KnownFailure* Find(const std::string& id) const;
 
-  // Whether the case passes and is not listed, or has a verdict that its entry allows.
+  // Says whether the case passes and is not listed, or has a verdict that its entry allows.
   bool Expects(const CaseResult& result) const;
 
-  // The entries that Find gives for no case of the suite.
+  // Returns the entries that Find gives for no case of the suite.
   std::vector<KnownFailure> Unused(const Suite& suite) const;
 
-  // The text of a list that expects exactly the report of a whole suite. It keeps the comments and
-  // every entry that still holds, and the reason of one that does not.
+  // Returns the text of a list that expects exactly the report of a whole suite. It keeps the
+  // comments and every entry that still holds, and the reason of one that does not.
   std::string Updated(const Report& report, std::span<const Finding> findings) const;
 
  private:

@@ -38,6 +38,11 @@ TEST(KnownFailures, ReadsAListAsEditorsSaveIt) {
   }
 }
 
+TEST(KnownFailures, TakesItsOwnWordsInAnyLetterCase) {
+  EXPECT_TRUE(Expects("Format 1\nmatmul-a Unsupported|WRONG Varies", kWrong));
+  EXPECT_TRUE(Expects("Format 1\nmatmul-a Unsupported|WRONG Varies", kPass));
+}
+
 TEST(KnownFailures, NamesTheLineOfAMistake) {
   const auto complaint = [](std::string_view text) {
     return Complaint(KnownFailures::Parse(text));

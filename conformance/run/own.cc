@@ -1,6 +1,6 @@
 #include "conformance/run/own.h"
 
-#include <charconv>
+#include <absl/strings/numbers.h>
 
 #include "graph/session.h"
 
@@ -11,9 +11,7 @@ namespace nbits::conformance {
 Result<int> ParseThreads(const std::string& text) {
   using optimized::kMostThreads;
   int threads = 0;
-  const char* end = text.data() + text.size();
-  if (std::from_chars(text.data(), end, threads).ptr != end || threads < 1 ||
-      threads > kMostThreads) {
+  if (!absl::SimpleAtoi(text, &threads) || threads < 1 || threads > kMostThreads) {
     return Fail("threads is '{}', expected a number from 1 to {}", text, kMostThreads);
   }
   return threads;

@@ -60,10 +60,105 @@ void ApplyTwins(std::vector<CaseResult>& results) {
   }
 }
 
+// A runtime answers every data set, or stops after the first that does not run.
+Status CheckAnswered(const Case& c, const std::vector<Outcome>& outcomes, const Runtime& runtime) {
+  const bool stopped = !outcomes.empty() && outcomes.back().kind != Outcome::Kind::kRan;
+  if (c.data_sets.empty()) return Fail("{} has no data set, expected at least one", c.info.id);
+  if (outcomes.size() == c.data_sets.size()) return {};
+  if (stopped && outcomes.size() < c.data_sets.size()) return {};
+  return Fail("{} gave {} for {}, expected one for each of its {}", runtime.info().name,
+              Counted(outcomes.size(), "outcome"), c.info.id,
+              Counted(c.data_sets.size(), "data set"));
+}
+
+// Of two runs of one case, keeps the one that counts. A list of known failures always allows a
+// refusal, so a refusal must not take the place of another failure.
+void KeepWorse(CaseResult& kept, CaseResult other) {
+  const auto gravity = [](const CaseResult& result) {
+    if (result.verdict == Verdict::kPass) return result.refused ? 1 : 0;
+    return result.verdict == Verdict::kUnsupported ? 2 : 3;
+  };
+  if (gravity(other) > gravity(kept)) kept = std::move(other);
+}
+
+Result<Case> MakeCase(const Entry& entry, Profile profile) {
+  NBITS_TRY(CheckInterrupt());
+  Case c = NBITS_TRY(entry.make());
+  if (profile == Profile::kRelaxed) NBITS_TRY(Within(c.info.id, Loosen(c, Liberties::Relaxed)));
+  return c;
+}
+
+Result<CaseResult> JudgeRepeatedly(const Case& c, Runtime& runtime, int repeats) {
+  CaseResult result = NBITS_TRY(Judge(c, runtime));
+  int failures = result.verdict != Verdict::kPass;
+  for (int run = 1; run < repeats; ++run) {
+    NBITS_TRY(CheckInterrupt());
+    CaseResult again = NBITS_TRY(Judge(c, runtime));
+    failures += again.verdict != Verdict::kPass;
+    KeepWorse(result, std::move(again));
+  }
+  result.varies = failures > 0 && failures < repeats;
+  if (result.varies) {
+    result.message = Format("in {} of {} runs: {}", failures, repeats, result.message);
+  }
+  return result;
+}
+
+using Runtimes = std::vector<std::unique_ptr<Runtime>>;
+
+// Makes the runtimes of one job: one for each value of a sweep, or else just one.
+Result<Runtimes> MakeRuntimes(const RuntimeFactory& make_runtime, const RunOptions& options) {
+  Runtimes runtimes;
+  for (const std::string& value : options.sweep.values) {
+    runtimes.push_back(NBITS_TRY(options.make_swept_runtime(value)));
+  }
+  if (runtimes.empty()) runtimes.push_back(NBITS_TRY(make_runtime()));
+  return runtimes;
+}
+
+// A sweep over a setting that the runtime ignores would claim what it has not tried.
+Status CheckHeeded(const Sweep& sweep, const Runtimes& runtimes) {
+  std::set<std::string> reported;
+  for (const std::unique_ptr<Runtime>& runtime : runtimes) {
+    const RuntimeInfo info = runtime->info();
+    const auto value = info.settings.find(sweep.setting);
+    if (value == info.settings.end()) {
+      return Fail("{} reports no setting '{}', expected one that can be swept", info.ToString(),
+                  sweep.setting);
+    }
+    if (!reported.insert(value->second).second) {
+      return Fail("{} reports {}={} under two values of the sweep, expected each to take effect",
+                  OneLine(info.name), sweep.setting, value->second);
+    }
+  }
+  return {};
+}
+
+Result<CaseResult> RunSwept(const Entry& entry, const Runtimes& runtimes,
+                            const RunOptions& options) {
+  const Case c = NBITS_TRY(MakeCase(entry, options.profile));
+  CaseResult result;
+  std::vector<std::string> failed_with;
+  for (size_t i = 0; i < runtimes.size(); ++i) {
+    CaseResult one = NBITS_TRY(JudgeRepeatedly(c, *runtimes[i], options.repeats));
+    if (one.verdict != Verdict::kPass) failed_with.push_back(options.sweep.values[i]);
+    if (i == 0) {
+      result = std::move(one);
+    } else {
+      KeepWorse(result, std::move(one));
+    }
+  }
+  NBITS_TRY(CheckHeeded(options.sweep, runtimes));
+  result.failed_with = std::move(failed_with);
+  result.entry = entry;
+  return result;
+}
+
 }  // namespace
 
 Result<CaseResult> Judge(const Case& c, Runtime& runtime) {
   std::vector<Outcome> outcomes = NBITS_TRY(runtime.Run(c));
+  NBITS_TRY(CheckAnswered(c, outcomes, runtime));
   const bool ours = runtime.info().ours;
   CaseResult result;
   for (size_t i = 0; i < outcomes.size() && result.verdict == Verdict::kPass; ++i) {
@@ -82,20 +177,8 @@ Result<CaseResult> Judge(const Case& c, Runtime& runtime) {
 }
 
 Result<CaseResult> RunEntry(const Entry& entry, Runtime& runtime, Profile profile, int repeats) {
-  NBITS_TRY(CheckInterrupt());
-  Case c = NBITS_TRY(entry.make());
-  if (profile == Profile::kRelaxed) NBITS_TRY(Within(c.info.id, Loosen(c, Liberties::Relaxed)));
-  CaseResult result = NBITS_TRY(Judge(c, runtime));
-  int failures = result.verdict != Verdict::kPass;
-  for (int run = 1; run < repeats; ++run) {
-    NBITS_TRY(CheckInterrupt());
-    CaseResult again = NBITS_TRY(Judge(c, runtime));
-    failures += again.verdict != Verdict::kPass;
-    if (result.verdict == Verdict::kPass) result = std::move(again);
-  }
-  result.varies = failures > 0 && failures < repeats;
-  if (result.varies)
-    result.message = Format("in {} of {} runs: {}", failures, repeats, result.message);
+  const Case c = NBITS_TRY(MakeCase(entry, profile));
+  CaseResult result = NBITS_TRY(JudgeRepeatedly(c, runtime, repeats));
   result.entry = entry;
   return result;
 }
@@ -115,13 +198,40 @@ size_t Report::Count(Verdict verdict) const {
   return std::ranges::count(results, verdict, &CaseResult::verdict);
 }
 
+bool Report::HasEvidence() const {
+  if (results.empty()) return chosen > 0;
+  // A runtime passes an outside case by merely surviving it, which cannot excuse its failures.
+  const auto earned = [](const CaseResult& r) {
+    return r.verdict == Verdict::kPass && (r.entry.info.kind != CaseClass::kOutside || r.refused);
+  };
+  return std::ranges::any_of(results, earned) || Count(Verdict::kPass) == results.size();
+}
+
+std::vector<std::string> Sweep::PassedWith(const std::vector<std::string>& failed_with) const {
+  std::vector<std::string> passed = values;
+  std::erase_if(passed,
+                [&](const std::string& v) { return std::ranges::contains(failed_with, v); });
+  return passed;
+}
+
+std::string Sweep::Describe(const std::vector<std::string>& failed_with) const {
+  const std::vector<std::string> passed = PassedWith(failed_with);
+  if (passed.empty()) return Format("fails with each of {}={}", setting, Join(values, ","));
+  return Format("fails with {0}={1} and passes with {0}={2}", setting, Join(failed_with, ","),
+                Join(passed, ","));
+}
+
+std::string Shard::ToString() const {
+  return count > 1 ? Format("shard {} of {}", index + 1, count) : "";
+}
+
 Result<Report> RunSuite(const Suite& suite, const std::vector<std::string>& patterns,
                         const RuntimeFactory& make_runtime, const RunOptions& options) {
   std::set<std::string> asked_for;
   std::set<std::string> twins;
   Suite selected = NBITS_TRY(Select(suite, patterns, /*with_twins=*/false));
   const size_t left_out = NBITS_TRY(KeepTaken(selected, make_runtime));
-  for (size_t i = options.shard; i < selected.size(); i += options.shards) {
+  for (size_t i = options.shard.index; i < selected.size(); i += options.shard.count) {
     asked_for.insert(selected[i].info.id);
     twins.insert(selected[i].info.twin);
   }
@@ -131,19 +241,24 @@ Result<Report> RunSuite(const Suite& suite, const std::vector<std::string>& patt
   });
   Report report = {{}, options.profile, std::vector<CaseResult>(entries.size())};
   report.left_out = left_out;
+  report.chosen = selected.size();
+  report.shard = options.shard;
+  report.sweep = options.sweep;
+  const bool sweeping = !options.sweep.values.empty();
   std::atomic<size_t> next = 0;
   std::mutex mutex;
   size_t done = 0;
   size_t failed = 0;
 
   const auto job = [&]() -> Status {
-    const std::unique_ptr<Runtime> runtime = NBITS_TRY(make_runtime());
+    const Runtimes runtimes = NBITS_TRY(MakeRuntimes(make_runtime, options));
     for (size_t i = next++; i < entries.size(); i = next++) {
-      report.results[i] =
-          NBITS_TRY(RunEntry(entries[i], *runtime, options.profile, options.repeats));
+      report.results[i] = NBITS_TRY(
+          sweeping ? RunSwept(entries[i], runtimes, options)
+                   : RunEntry(entries[i], *runtimes[0], options.profile, options.repeats));
       const std::scoped_lock lock(mutex);
       failed += report.results[i].verdict != Verdict::kPass;
-      if (report.runtime.version.empty()) report.runtime = runtime->info();
+      if (report.runtime.version.empty()) report.runtime = runtimes[0]->info();
       if (options.progress) options.progress(++done, entries.size(), failed);
     }
     return {};
@@ -164,6 +279,7 @@ Result<Report> RunSuite(const Suite& suite, const std::vector<std::string>& patt
     }
   }
   for (const Status& status : statuses) NBITS_TRY(status);
+  if (sweeping) report.runtime.settings[options.sweep.setting] = Join(options.sweep.values, ",");
 
   ApplyTwins(report.results);
 

@@ -4,6 +4,7 @@
 #define NBITS_CONFORMANCE_RUN_RUNNER_H_
 
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -26,27 +27,55 @@ struct CaseResult {
   Verdict verdict = Verdict::kPass;
   std::string message;
   std::optional<Mismatch> mismatch;
-  bool varies = false;   // Repeated runs had different verdicts.
-  bool refused = false;  // A pass by refusal stands only if the twin passes.
+  bool varies = false;  // Repeated runs passed at some times and failed at others.
+  // The runtime refused a case that it may refuse. That stands as a pass only if it passes the
+  // case's twin (see CaseInfo::twin).
+  bool refused = false;
   ElementCounts elements;
-  // Of a small wrong case, for the diagnosis: the outputs of each data set.
+  // A small wrong case keeps the outputs of each of its data sets here, for the diagnosis.
   std::vector<std::vector<Tensor>> outputs;
+  // In a sweep, the case failed under these values of the setting, and passed under the others.
+  std::vector<std::string> failed_with;
 };
 
-// The verdict on one case by itself, without regard to its twin. Leaves `entry.make` empty.
+// Gives the verdict on one case by itself, without regard to its twin. It leaves `entry.make`
+// empty. A runtime that leaves a data set unanswered is an error, and gets no verdict.
 Result<CaseResult> Judge(const Case& c, Runtime& runtime);
 
-// Makes the case and judges it under a profile. Of repeated runs, the first that fails counts.
+// Makes the case and judges it under a profile. Of repeated runs the first failure counts, except
+// that a refusal never hides a worse one.
 Result<CaseResult> RunEntry(const Entry& entry, Runtime& runtime, Profile profile, int repeats = 1);
+
+// A sweep runs every case under each of several values of one setting of the runtime, such as its
+// threads. A case fails if it fails under any of them.
+struct Sweep {
+  std::string setting;
+  std::vector<std::string> values;  // There are none if the run is no sweep.
+
+  // Returns the values that are not among `failed_with`.
+  std::vector<std::string> PassedWith(const std::vector<std::string>& failed_with) const;
+  // Returns a phrase such as "fails with threads=27,65 and passes with threads=1,3".
+  std::string Describe(const std::vector<std::string>& failed_with) const;
+};
+
+// A shard is one of several runs that divide the chosen cases among them.
+struct Shard {
+  int index = 0;  // It takes every `count`-th case, from this one on.
+  int count = 1;
+
+  // Returns a phrase such as "shard 2 of 4", counted from 1, or nothing for a whole run.
+  std::string ToString() const;
+};
 
 struct RunOptions {
   Profile profile = Profile::kStrict;
   int jobs = 1;
   int repeats = 1;
-  // Of the selected cases, only every `shards`-th runs, from number `shard` on.
-  int shard = 0;
-  int shards = 1;
-  // Called from any job, one call at a time.
+  Shard shard;
+  Sweep sweep;
+  // In a sweep, this makes the runtime for one value. The runtime must report it in its settings.
+  std::function<Result<std::unique_ptr<Runtime>>(const std::string& value)> make_swept_runtime;
+  // Any job may call this, but only one at a time.
   std::function<void(size_t done, size_t total, size_t failed)> progress;
 };
 
@@ -55,8 +84,14 @@ struct Report {
   Profile profile = Profile::kStrict;
   std::vector<CaseResult> results;
   size_t left_out = 0;  // The runtime does not take this many of the chosen cases.
+  size_t chosen = 0;    // All shards together run this many cases.
+  Shard shard;
+  Sweep sweep;
 
   size_t Count(Verdict verdict) const;
+  // Says whether the runtime has earned a pass on any case. Without one a run has shown nothing,
+  // whatever failures were expected. A shard whose share is empty leaves that to the others.
+  bool HasEvidence() const;
 };
 
 // Removes the cases that the runtime does not take, and returns how many. Fails if that is all.

@@ -50,7 +50,7 @@ TEST(Runner, ShardsDivideTheSuiteAndEachBringsItsTwins) {
   std::multiset<std::string> ids;
   for (int shard = 0; shard < 3; ++shard) {
     const auto runtime = [] { return std::make_unique<Scripted>(Correctly); };
-    const Report report = Must(RunSuite(Golden(), {}, runtime, {.shard = shard, .shards = 3}));
+    const Report report = Must(RunSuite(Golden(), {}, runtime, {.shard = {shard, 3}}));
     EXPECT_THAT(Failures(report), IsEmpty());
     for (const CaseResult& result : report.results) ids.insert(result.entry.info.id);
   }
@@ -67,6 +67,26 @@ TEST(Runner, RepeatingCatchesAFaultThatComesAndGoes) {
   EXPECT_EQ(result.verdict, Verdict::kCrashed);
   EXPECT_TRUE(result.varies);
   EXPECT_EQ(result.message, "in 1 of 5 runs: race");
+}
+
+TEST(Runner, ARefusalInOneRunDoesNotHideACrashInAnother) {
+  int calls = 0;
+  Scripted flaky(
+      [&](const Case&) { return std::vector<Outcome>{{++calls == 2 ? kCrashed : kRefused}}; });
+  EXPECT_EQ(Must(RunEntry(Golden()[0], flaky, Profile::kStrict, 3)).verdict, Verdict::kCrashed);
+}
+
+TEST(Runner, ADataSetWithoutAnOutcomeIsNoPass) {
+  Case c = Must(Golden()[0].make());
+  c.data_sets = {c.data_sets[0], c.data_sets[0]};
+  for (const size_t answered : {0, 1}) {
+    Scripted mute([&](const Case& asked) {
+      std::vector<Outcome> outcomes = Must(Correctly(asked));
+      outcomes.resize(answered);
+      return outcomes;
+    });
+    EXPECT_THAT(Complaint(Judge(c, mute)), HasSubstr("expected one for each of its 2 data sets"));
+  }
 }
 
 TEST(Runner, ShowsThePositionBothValuesAndTheTolerance) {
@@ -118,15 +138,29 @@ TEST(Adapter, SkipsWhatIsNoReply) {
 TEST(Adapter, BlamesTheCaseThatItDiedOnAndRestarts) {
   EXPECT_EQ(Verdicts("next; good; next; echo oops >&2; kill -SEGV $$"),
             "pass, crashed (died of signal 11 (Segmentation fault): oops), pass");
-  EXPECT_THAT(Verdicts("sleep 600 & exit 3"),
+  // This one dies of the very first case, but shows on a simpler model that it can start.
+  EXPECT_THAT(Verdicts(R"(next; case "$line" in *handshake*) ok;; *) sleep 600 & exit 3;; esac)"),
               testing::StartsWith("crashed (exited with status 3), crashed"));
 }
 
 TEST(Adapter, GivesUpOnOneThatHangsOrFloods) {
   for (const char* script : {"exec sleep 600", "exec yes"}) {
     EXPECT_THAT(Verdicts(script, 0.05),
-                testing::StartsWith("timeout (no reply within 0.05 s), timeout"));
+                testing::StartsWith("the adapter cannot start: no reply within 0.05 s"));
   }
+  EXPECT_EQ(Verdicts("next; good; next; printf half; sleep 600", 1),
+            "pass, timeout (no reply within 1 s, after the line 'half'), pass");
+}
+
+// With a timeout of a year, only failing at once lets this test end.
+TEST(Adapter, ShowsAMalformedReplyAtOnce) {
+  constexpr double kYear = 3e7;
+  EXPECT_THAT(Verdicts(R"(while next; do echo '{"status": "error"}'; done)", kYear),
+              HasSubstr(R"(cannot start: it answered '{"status": "error"}', expected)"));
+  EXPECT_THAT(Verdicts(R"(while next; do printf '{\n  "status": "ok"\n}\n'; done)", kYear),
+              HasSubstr(R"(cannot start: it answered '  "status": "ok"', expected)"));
+  EXPECT_THAT(Verdicts(R"(next; good; while next; do echo "{'status': 'ok'}"; done)", kYear),
+              testing::StartsWith("pass, crashed (it answered '{'status': 'ok'}', expected"));
 }
 
 TEST(Adapter, CountsAMissingOrTruncatedOutputAsWrong) {
@@ -145,6 +179,9 @@ TEST(Adapter, PassesOnARefusalsMessage) {
 TEST(Adapter, OneThatCannotStartIsAnErrorAndNoVerdict) {
   EXPECT_THAT(Verdicts("no-such-program"),
               testing::MatchesRegex("the adapter cannot start: .*not found"));
+  for (const char* script : {"exit 0", "exit 2", "kill -SEGV $$"}) {
+    EXPECT_THAT(Verdicts(script), testing::StartsWith("the adapter cannot start"));
+  }
 }
 
 }  // namespace

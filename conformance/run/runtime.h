@@ -13,7 +13,7 @@
 
 namespace nbits::conformance {
 
-// What came of one data set.
+// An outcome is what a runtime did with one data set of a case.
 struct Outcome {
   enum class Kind {
     kRan,
@@ -26,7 +26,7 @@ struct Outcome {
   Kind kind = Kind::kRan;
   std::vector<Tensor> outputs;
   std::string message;
-  std::string rule;  // If it was our validator that refused.
+  std::string rule;  // If our own validator refused, this names the rule.
 };
 
 struct RuntimeInfo {
@@ -37,19 +37,19 @@ struct RuntimeInfo {
   // rule, and may refuse nothing else.
   bool ours = false;
 
-  // As "onnxruntime 1.31.1 (provider=CPUExecutionProvider)".
+  // Returns a line such as "onnxruntime 1.31.1 (provider=CPUExecutionProvider)".
   std::string ToString() const;
 };
 
-// The processor's model name.
+// Returns the processor's model name.
 std::string CpuName();
 
-// Serves one thread.
+// A runtime serves one thread. Each job of a run makes its own.
 class Runtime {
  public:
   virtual ~Runtime() = default;
 
-  // May know more once a case has run.
+  // An adapter tells its version and settings only once a case has run.
   virtual RuntimeInfo info() const = 0;
 
   // Says whether a case can be put to this runtime at all. One that cannot is left out of a run.

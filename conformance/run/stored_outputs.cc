@@ -1,5 +1,7 @@
 #include "conformance/run/stored_outputs.h"
 
+#include <absl/strings/ascii.h>
+
 #include <algorithm>
 #include <system_error>
 
@@ -46,6 +48,12 @@ Result<std::unique_ptr<StoredOutputs>> StoredOutputs::Open(const Path& directory
 }
 
 Result<std::vector<Outcome>> StoredOutputs::Run(const Case& c) {
+  if (Exists(ModelPath(directory_ / c.info.id))) {
+    return Fail(
+        "{} has the model, so its outputs may be the expected ones; expected only your runtime's "
+        "files",
+        (directory_ / c.info.id).string());
+  }
   std::vector<Outcome> outcomes;
   for (size_t i = 0; i < c.data_sets.size() && (i == 0 || outcomes.back().kind == kRan); ++i) {
     const Path folder = DataSetPath(directory_ / c.info.id, i);
@@ -57,12 +65,14 @@ Result<std::vector<Outcome>> StoredOutputs::Run(const Case& c) {
     }
     if (Exists(TensorPath(folder, "output", 0))) {
       outcomes.push_back(ReadOutputs(folder, c.model.graph.outputs.size()));
+    } else if (const Result<MappedFile> why = MapFile(folder / "refused.txt");
+               why && !absl::StripAsciiWhitespace(why->text()).empty()) {
+      outcomes.push_back({kRefused, {}, OneLine(why->text(), 2000)});
     } else {
-      const Result<MappedFile> why = MapFile(folder / "refused.txt");
-      outcomes.push_back({kRefused,
+      outcomes.push_back({kCrashed,
                           {},
-                          why ? OneLine(why->text(), 2000)
-                              : Format("it left no output in {}", folder.filename().string())});
+                          Format("it left neither an output nor a reason in refused.txt in {}",
+                                 folder.filename().string())});
     }
   }
   return outcomes;

@@ -11,11 +11,11 @@
 
 namespace nbits::conformance {
 
-// Reads output_0.pb and so on.
+// Reads output_0.pb and so on. The outcome is kUnreadable if one is missing or is no tensor.
 Outcome ReadOutputs(const Path& directory, size_t count);
 
-// A run that took place elsewhere, with its outputs in <id>/test_data_set_<i>/. A data set without
-// its first output was refused, and refused.txt in its place may say why.
+// A run that took place elsewhere, with its outputs in <id>/test_data_set_<i>/. A data set that
+// was refused has the reason in refused.txt instead. One with neither crashed or never ran.
 class StoredOutputs final : public Runtime {
  public:
   // Refuses a directory without outputs, and one of exported cases, which has the expected ones.
