@@ -51,7 +51,7 @@ Result<int> Export(const ExportArguments& arguments);
 
 struct InspectArguments {
   std::string model;
-  int threads = 0;  // 0 stands for the CPUs.
+  int threads = 0;  // 0 stands for one thread on each CPU.
 };
 Result<int> Inspect(const InspectArguments& arguments);
 

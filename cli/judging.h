@@ -20,7 +20,7 @@ std::vector<std::string> ProfileArguments(conformance::Profile profile);
 struct Judging {
   RuntimeChoice runtime;
   conformance::Profile profile = conformance::Profile::kStrict;
-  int jobs = 0;  // 0 chooses by the suite and the CPUs.
+  int jobs = 0;  // With 0, the suite and the number of CPUs decide.
   int repeats = 1;
   std::string sweep;  // This is KEY=VALUE,VALUE..., or empty.
   std::string known_failures;

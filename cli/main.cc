@@ -17,12 +17,18 @@
 #include "base/version.h"
 #include "cli/commands.h"
 #include "cli/environment.h"
+#include "schema/operator_schema.h"
 
 namespace nbits::cli {
 namespace {
 
 constexpr int kUnusable = 2;
 constexpr double kLongestSeconds = 1e8;
+
+std::string Description() {
+  const auto names = OperatorSchemas() | std::views::transform(&OperatorSchema::name);
+  return Format("Conformance tests for com.microsoft {}.", Join(names, " and "));
+}
 
 // An unset variable in a script gives an empty argument, which must never pass for a default.
 Status CheckNoneIsEmpty(std::span<char*> arguments) {
@@ -275,8 +281,7 @@ class Parser {
     command.add_option("--json", arguments.json, "Write every figure to a file")->type_name("FILE");
   }
 
-  CLI::App app_{"Conformance tests for com.microsoft MatMulNBits and GatherBlockQuantized.",
-                "nbits"};
+  CLI::App app_{Description(), "nbits"};
   std::function<Result<int>()> chosen_;
 };
 

@@ -56,7 +56,10 @@ done
 END
 mock="sh mock cases/$twin/test_data_set_0/output_0.pb"
 expect 0 "(threads=1,3)*1 pass" check --cases cases --filter $twin --adapter "$mock" --sweep threads=1,3
-expect 1 "fails with threads=27 and passes with threads=1,65" check --cases cases --filter $twin --adapter "$mock" --sweep threads=1,27,65
+expect 1 "fails with threads=27 and passes with threads=1,65" check --cases cases --filter $twin --adapter "$mock" --sweep threads=1,27,65 \
+  --json sweep.json --junit sweep.xml --html sweep.html
+[[ "$(tr -d ' \n' <sweep.json)" == *'"failed_with":["27"],"passed_with":["1","65"]'* ]] || fail "the JSON hides the values"
+grep -q "fails with threads=27" sweep.xml && grep -q "fails with threads=27" sweep.html || fail "a report hides the values"
 [[ "$(eval "$(grep -m1 -e --filter <<<"$output")")" == *"fails with threads=27"* ]] || fail "the rerun: $output"
 expect 0 "threads=1,3,27,65*1 pass" audit cases/$twin/model.onnx --sweep threads=1,3,27,65
 expect 2 "reports no setting 'threads'" check --cases cases --adapter "$refuser" --sweep threads=1,2

@@ -24,7 +24,6 @@ LEVELS = {
     "extended": ort.GraphOptimizationLevel.ORT_ENABLE_EXTENDED,
     "all": ort.GraphOptimizationLevel.ORT_ENABLE_ALL,
 }
-QUANTIZED = ("MatMulNBits", "GatherBlockQuantized")
 BFLOAT16 = onnx.helper.tensor_dtype_to_np_dtype(onnx.TensorProto.BFLOAT16)
 
 
@@ -90,14 +89,26 @@ def open_session(model: str, entries: dict[str, str], **keywords: Any) -> ort.In
     return ort.InferenceSession(model, config, providers, enable_fallback=False, **keywords)
 
 
-def count_taken(session: ort.InferenceSession) -> int:
-    """Counts the quantized nodes that the provider has taken, and refuses if it has left one."""
+def quantized_nodes(model: onnx.ModelProto) -> list[str]:
+    """Lists the operators of the nodes under test, with those in subgraphs and functions."""
+    found = []
+    nodes = [node for body in [model.graph, *model.functions] for node in body.node]
+    while nodes:
+        node = nodes.pop()
+        if node.domain == "com.microsoft":
+            found.append(node.op_type)
+        nodes += [inner for attribute in node.attribute for inner in attribute.g.node]
+    return found
+
+
+def count_taken(session: ort.InferenceSession, operators: list[str]) -> int:
+    """Counts the nodes of these operators that the provider has taken. It must not leave any."""
     taken = 0
     for part in session.get_provider_graph_assignment_info():
-        for node in part.get_nodes():
-            if node.op_type in QUANTIZED and part.ep_name != SETTINGS["provider"]:
-                raise RuntimeError(f"{SETTINGS['provider']} leaves the node to {part.ep_name}")
-            taken += node.op_type in QUANTIZED
+        count = sum(node.op_type in operators for node in part.get_nodes())
+        if count and part.ep_name != SETTINGS["provider"]:
+            raise RuntimeError(f"{SETTINGS['provider']} leaves the node to {part.ep_name}")
+        taken += count
     return taken
 
 
@@ -114,22 +125,12 @@ def open_on_provider(model: str) -> ort.InferenceSession:
         return open_session(model, {"session.disable_cpu_ep_fallback": "1"}, **unfolded)
     recording = {"session.record_ep_graph_assignment_info": "1"}
     session = open_session(model, recording)
-    if count_taken(session) < count_written(onnx.load(model, load_external_data=False)):
+    written = quantized_nodes(onnx.load(model, load_external_data=False))
+    if count_taken(session, written) < len(written):
         del session
         session = open_session(model, recording, **unfolded)
-        count_taken(session)
+        count_taken(session, written)
     return session
-
-
-def count_written(model: onnx.ModelProto) -> int:
-    """Counts the quantized nodes in a model's text, with those in subgraphs and functions."""
-    count = 0
-    nodes = [node for body in [model.graph, *model.functions] for node in body.node]
-    while nodes:
-        node = nodes.pop()
-        count += node.op_type in QUANTIZED
-        nodes += [inner for attribute in node.attribute for inner in attribute.g.node]
-    return count
 
 
 def load(model: str) -> Run:

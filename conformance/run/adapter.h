@@ -18,7 +18,7 @@ namespace nbits::conformance {
 // Starts the program when it is first needed, and again after it has died or hung.
 class Adapter final : public TimedRuntime {
  public:
-  // `name` stands in reports until the adapter gives its own. `timeout` is for each request.
+  // Reports show `name` until the adapter gives its own. `timeout` is for each request.
   Adapter(std::string name, std::vector<std::string> command, std::chrono::duration<double> timeout)
       : info_{std::move(name)}, command_(std::move(command)), timeout_(timeout) {}
 

@@ -16,6 +16,7 @@
 
 namespace nbits::conformance {
 
+// These are the values of `--option`, by their keys.
 using Options = std::map<std::string, std::string>;
 
 // Reads the value of the option `threads`.

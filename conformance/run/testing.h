@@ -14,7 +14,7 @@ namespace nbits::conformance {
 
 inline Suite Golden() { return Must(ReadSuite("testdata/golden")); }
 
-// As "id: verdict: message".
+// Returns a line "id: verdict: message" for each case that did not pass.
 inline std::vector<std::string> Failures(const Report& report) {
   std::vector<std::string> failures;
   for (const CaseResult& r : report.results) {

@@ -29,6 +29,7 @@ def test_case(id):
         outputs = run(
             GOLDEN / id / "model.onnx", [load(p) for p in sorted(data.glob("input_*.pb"))]
         )
+        assert len(outputs) == len(list(data.glob("output_*.pb")))
         for j, got in enumerate(outputs):
             expected, tolerance = load(data / f"output_{j}.pb"), load(data / f"tolerance_{j}.pb")
             assert (got.dtype, got.shape) == (expected.dtype, expected.shape)
