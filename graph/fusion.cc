@@ -203,7 +203,7 @@ Result<FusionCount> FuseBias(onnx::ModelProto& model, const Path& path) {
 Result<FusionCount> FuseBias(const Path& from, const Path& to) {
   NBITS_TRY(CheckWritable(to));
   const auto model = NBITS_TRY(ReadModelProto(from));
-  const FusionCount count = NBITS_TRY(Within(from.string(), FuseBias(*model, from)));
+  FusionCount count = NBITS_TRY(Within(from.string(), FuseBias(*model, from)));
   const std::string bytes = NBITS_TRY(Serialize(*model));
   NBITS_TRY(CopyExternalData(*model, from, to));
   NBITS_TRY(WriteFile(to, bytes));

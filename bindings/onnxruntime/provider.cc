@@ -18,7 +18,8 @@ bool Accepts(Ort::ConstNode node) {
     int64_t value = 0;
     // One that a later release has added may change what the node means.
     if (!known || !attribute.GetValue(value).IsOK()) return false;
-    signature.attributes.push_back({known->name.data(), value});
+    const char* name = known->name.data();  // The schema's names are string literals.
+    signature.attributes.push_back({name, value});
   }
   NodeView view(signature);
   const std::vector<Ort::ConstValueInfo> inputs = node.GetInputs();
