@@ -65,9 +65,9 @@ double MultiplyIntegers(MutableBytes) {
 
 conformance::bench::Probes ProbesFor([[maybe_unused]] Isa isa) {
   conformance::bench::Probes probes = {Read<1>, Read<4>, Write, MultiplyFloats,
-                                       MultiplyIntegers<Dot<4>>};
+                                       MultiplyIntegers<FastestDot<4>>};
 #if HWY_TARGET == HWY_AVX2
-  if (isa.name() == "AVX2_VNNI") probes.integers = MultiplyIntegers<VexQuadDot>;
+  if (isa.name() == "AVX2_VNNI") probes.integers = MultiplyIntegers<AvxVnniDot>;
 #endif
   return probes;
 }

@@ -78,7 +78,9 @@ TEST_F(CInterface, InfersFromWhatIsKnown) {
       ElementsAre(NBITS_FLOAT, 2, NBITS_UNKNOWN, kN, NBITS_UNKNOWN));
   nbits_memory memory = {};
   ASSERT_EQ(nbits_memory_needed(context, &node, 1, &memory), NBITS_OK);
-  EXPECT_EQ(memory.prepared_bytes, b.bytes + scales.bytes);
+  // Level 0 adds two bytes for each block of each panel, padded to whole vectors.
+  EXPECT_GT(memory.prepared_bytes, b.bytes + scales.bytes);
+  EXPECT_LE(memory.prepared_bytes, b.bytes + scales.bytes + 2 * kN * kK / 32);
   EXPECT_EQ(nbits_run(context, &node, y.data(), Bytes()), NBITS_REFUSED);
   a_dims[0] = 0;
   EXPECT_EQ(nbits_run(context, &node, nullptr, 0), NBITS_OK);

@@ -32,13 +32,18 @@ Result<int> Inspect(const InspectArguments& arguments) {
       return;
     }
     const auto& [inference, configuration, memory, assumed_rows] = *found.description;
-    row.insert(
-        row.end(),
-        {configuration, inference.output.ToString(), memory ? Size(memory->prepared_bytes) : "?",
-         memory ? (assumed_rows ? "<= " : "") + Size(memory->scratch_bytes) : "?"});
-    if (!memory) return;
-    prepared += memory->prepared_bytes;
-    scratch = std::max<double>(scratch, memory->scratch_bytes);
+    row.insert(row.end(), {configuration, inference.output.ToString()});
+    if (!memory) {
+      row.insert(row.end(), {"?", "?"});
+    } else if (!*memory) {
+      row.push_back(memory->error().ToString());
+    } else {
+      const auto [prepared_bytes, scratch_bytes] = **memory;
+      row.insert(row.end(),
+                 {Size(prepared_bytes), (assumed_rows ? "<= " : "") + Size(scratch_bytes)});
+      prepared += prepared_bytes;
+      scratch = std::max<double>(scratch, scratch_bytes);
+    }
   });
 
   const size_t nodes = table.size() - 1;

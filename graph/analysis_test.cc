@@ -40,6 +40,13 @@ constexpr const char* kEmbedding = R"((int64[batch, 3] ids) => (float[batch, 3, 
     Y = MATMUL(A, B, S)
     Z = Relu(Y) })";
 
+TEST(Analysis, ALegalNodeThatIsTooLargeForTheKernelsHasAReasonInPlaceOfItsMemory) {
+  const Node node = {.attributes = {{"K", int64_t{1} << 59}, {"N", 1}, {"block_size", 32}},
+                     .inputs = {Operand{{kFloat}}, Operand{}, Operand{}}};
+  const Description description = Must(MatMulOperator().describe(node, 1));
+  EXPECT_THAT(Complaint(description.memory.value()), HasSubstr("no optimized kernel where K is"));
+}
+
 TEST(OnnxSchemas, MakeTheCheckerAndShapeInferenceWork) {
   onnx::ModelProto proto = FromText(kEmbedding);
   CheckStrictly(proto);

@@ -22,8 +22,8 @@ struct Description {
   Inference inference;
   std::string configuration;
   // The optimized implementation takes this much memory, if the weights are constant. It is empty
-  // if the types are unknown.
-  std::optional<optimized::Memory> memory;
+  // if the types are unknown, and an error if that implementation has no kernel for the node.
+  std::optional<Result<optimized::Memory>> memory;
   bool assumed_rows = false;  // The number of rows is symbolic, so the scratch is an upper limit.
 };
 

@@ -15,10 +15,10 @@
 
 namespace nbits::optimized {
 
-// What an operator allocates, apart from its inputs and output.
+// The memory that an operator allocates, apart from its inputs and output.
 struct Memory {
-  int64_t prepared_bytes = 0;
-  int64_t scratch_bytes = 0;
+  int64_t prepared_bytes = 0;  // The prepared weights hold this for as long as they live.
+  int64_t scratch_bytes = 0;   // The context holds this, and reuses it for the next call.
 };
 
 // A context serves one call at a time. Concurrent callers each need their own, and may share the
@@ -29,7 +29,7 @@ class Context {
   explicit Context(Executor* executor = nullptr, Isa isa = Isa::Best())
       : executor_(executor), isa_(isa) {}
 
-  // The instruction set that calls with this context run on.
+  // Returns the instruction set that calls with this context run on.
   Isa isa() const { return isa_; }
   int threads() const { return executor_ ? executor_->threads() : 1; }
 
@@ -42,9 +42,11 @@ class Context {
     return scratch_.data();
   }
 
-  // Calls body(item, worker) for each item below `items`. Each of up to `workers` has its own copy
-  // of `body` and starts on a range of its own, so it reads memory in order and meets the same data
-  // in the next call. Then it helps with what is left of the others.
+  // Calls body(item, worker) once for each item below `items`, on up to `workers` threads.
+  //
+  // Each worker has its own copy of `body`. It starts on a range of items of its own, so it reads
+  // memory in order and meets the same data in the next call. Then it helps with what is left of
+  // the other workers' ranges.
   template <class Body>
   void ForEach(int64_t items, int workers, Body body) const {
     workers = std::min<int64_t>({workers, threads(), items});
@@ -70,16 +72,17 @@ class Context {
   }
 
  private:
-  static constexpr int kMostRanges = 32;  // More workers share them.
+  static constexpr int kMostRanges = 32;  // If there are more workers, they share ranges.
 
   Executor* executor_;
   Isa isa_;
   Buffer scratch_;
 };
 
-// How many of `threads` to use for `work`, if each needs `least_work` to repay its start.
+// Returns how many of `threads` to use for `work`, if each needs `least_work` to repay its start.
 inline int WorkersFor(double work, double least_work, int threads) {
-  return static_cast<int>(std::clamp<double>(work / least_work, 1, std::max(threads, 1)));
+  return static_cast<int>(
+      std::clamp<double>(work / least_work, 1, std::clamp(threads, 1, kMostThreads)));
 }
 
 }  // namespace nbits::optimized

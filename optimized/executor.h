@@ -5,7 +5,10 @@
 
 namespace nbits::optimized {
 
-// A borrowed callable. Unlike std::function it never allocates.
+// No call uses more threads. This is far beyond any gain, and still few enough to start.
+inline constexpr int kMostThreads = 1024;
+
+// A task refers to a callable that takes an int. Unlike std::function it never allocates.
 class Task {
  public:
   template <class Callable>
@@ -24,6 +27,7 @@ class Executor {
  public:
   virtual ~Executor() = default;
 
+  // Returns how many tasks can run at once, counting the thread that calls Run.
   virtual int threads() const = 0;
 
   // Calls task(i) once for each i below `count`, which is at most threads(), and returns when all

@@ -9,9 +9,10 @@
 
 namespace nbits::optimized {
 
+// Both refuse a format that they have no kernel for (see supported.h). The memory does not depend
+// on the type, so for PeakMemory that may still be unknown.
 Status Run(const Checked<GatherProblem>& problem, MutableBytes output, Context& context);
-
-inline Memory PeakMemory(const GatherFormat&) { return {}; }
+Result<Memory> PeakMemory(const GatherFormat& format);
 
 }  // namespace nbits::optimized
 

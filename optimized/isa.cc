@@ -12,15 +12,16 @@ namespace nbits::optimized {
 
 // Each file in kernels/ is compiled once for each target, and fills in its part of the table. The
 // last three exist for one target each.
-#define NBITS_DECLARE(TARGET, NAMESPACE)    \
-  namespace NAMESPACE {                     \
-  void AddPanelKernels(Kernels& kernels);   \
-  void AddFloatKernels(Kernels& kernels);   \
-  void AddIntegerKernels(Kernels& kernels); \
-  void AddGatherKernels(Kernels& kernels);  \
-  void AddVexKernels(Kernels& kernels);     \
-  void AddPairedKernels(Kernels& kernels);  \
-  void AddAmxKernels(Kernels& kernels);     \
+#define NBITS_DECLARE(TARGET, NAMESPACE)      \
+  namespace NAMESPACE {                       \
+  void AddPanelKernels(Kernels& kernels);     \
+  void AddFloatKernels(Kernels& kernels);     \
+  void AddIntegerKernels(Kernels& kernels);   \
+  void AddGatherKernels(Kernels& kernels);    \
+  void AddSafeguardKernels(Kernels& kernels); \
+  void AddAvxVnniKernels(Kernels& kernels);   \
+  void AddPairedKernels(Kernels& kernels);    \
+  void AddAmxKernels(Kernels& kernels);       \
   }
 HWY_VISIT_TARGETS(NBITS_DECLARE)
 #undef NBITS_DECLARE
@@ -30,8 +31,9 @@ namespace {
 struct Table {
   std::string_view name;
   Kernels kernels;
-  int rank = 0;  // Among the tables of one target. Lower is better.
+  int rank = 0;  // This orders the tables of one target. Lower is better.
 
+  // Returns a copy of this table to which `add` has added methods.
   Table With(std::string_view new_name, void (*add)(Kernels&), int new_rank) const {
     Table table = {new_name, kernels, new_rank};
     add(table.kernels);
@@ -39,46 +41,70 @@ struct Table {
   }
 };
 
-// Adds the tables that have more methods than `base`, for what Highway's targets do not tell apart.
-void AddVariants([[maybe_unused]] const Table& base, [[maybe_unused]] std::vector<Table>& tables) {
+// Highway's targets do not tell these apart.
+struct CpuFeatures {
+  bool avx_vnni = false;
+  bool amx_int8 = false;
+  bool amd = false;
+};
+
+CpuFeatures DetectFeatures() {
 #if HWY_ARCH_X86
-  uint32_t features[4];
-  uint32_t more_features[4];
-  hwy::x86::Cpuid(7, 0, features);
-  hwy::x86::Cpuid(7, 1, more_features);
+  enum { kEax, kEbx, kEcx, kEdx };
+  constexpr uint32_t kExtendedFeatures = 7;  // This is a leaf of CPUID.
+  uint32_t first[4];
+  uint32_t second[4];
+  hwy::x86::Cpuid(kExtendedFeatures, 0, first);
+  hwy::x86::Cpuid(kExtendedFeatures, 1, second);
+  return {.avx_vnni = hwy::x86::IsBitSet(second[kEax], 4),
+          .amx_int8 = hwy::x86::IsBitSet(first[kEdx], 25),
+          .amd = hwy::x86::IsAMD()};
+#else
+  return {};
 #endif
+}
+
+// Adds the tables that have more methods than `base`.
+void AddVariants([[maybe_unused]] const Table& base, [[maybe_unused]] const CpuFeatures& cpu,
+                 [[maybe_unused]] std::vector<Table>& tables) {
+  [[maybe_unused]] constexpr int kBeforeBase = -1;
+  [[maybe_unused]] constexpr int kAfterBase = 1;
+  [[maybe_unused]] constexpr int kLast = 2;
 #if HWY_TARGETS & HWY_AVX2
-  if (base.kernels.target == HWY_AVX2 && hwy::x86::IsBitSet(more_features[0], 4)) {
-    tables.push_back(base.With("AVX2_VNNI", N_AVX2::AddVexKernels, -1));
+  if (base.kernels.target == HWY_AVX2 && cpu.avx_vnni) {
+    tables.push_back(base.With("AVX2_VNNI", N_AVX2::AddAvxVnniKernels, kBeforeBase));
   }
 #endif
 #if HWY_TARGETS & HWY_AVX3_DL
   if (base.kernels.target != HWY_AVX3_DL) return;
-  tables.push_back(base.With("AVX3_ZEN4", N_AVX3_DL::AddPairedKernels, hwy::x86::IsAMD() ? -1 : 1));
-  // Nobody gets it unasked, since it has been tested on an emulator only, and never timed.
-  if (hwy::x86::IsBitSet(features[3], 25)) {
-    tables.push_back(base.With("AVX3_AMX", N_AVX3_DL::AddAmxKernels, 2));
-  }
+  tables.push_back(
+      base.With("AVX3_ZEN4", N_AVX3_DL::AddPairedKernels, cpu.amd ? kBeforeBase : kAfterBase));
+  // Nobody gets AMX unasked, since it has been tested on an emulator only, and never timed.
+  if (cpu.amx_int8) tables.push_back(base.With("AVX3_AMX", N_AVX3_DL::AddAmxKernels, kLast));
 #endif
 }
 
 std::vector<Table> SupportedTables() {
+  const CpuFeatures cpu = DetectFeatures();
   std::vector<Table> tables;
-#define NBITS_ADD(TARGET, NAMESPACE)             \
-  if (hwy::SupportedTargets() & (TARGET)) {      \
-    Table table = {hwy::TargetName(TARGET)};     \
-    NAMESPACE::AddPanelKernels(table.kernels);   \
-    NAMESPACE::AddFloatKernels(table.kernels);   \
-    NAMESPACE::AddIntegerKernels(table.kernels); \
-    NAMESPACE::AddGatherKernels(table.kernels);  \
-    AddVariants(table, tables);                  \
-    tables.push_back(std::move(table));          \
+  // Highway visits the baseline twice, so each target is struck off once it has its table.
+  int64_t missing = hwy::SupportedTargets();
+#define NBITS_ADD(TARGET, NAMESPACE)               \
+  if (missing & (TARGET)) {                        \
+    missing &= ~(TARGET);                          \
+    Table table = {hwy::TargetName(TARGET)};       \
+    NAMESPACE::AddPanelKernels(table.kernels);     \
+    NAMESPACE::AddFloatKernels(table.kernels);     \
+    NAMESPACE::AddIntegerKernels(table.kernels);   \
+    NAMESPACE::AddSafeguardKernels(table.kernels); \
+    NAMESPACE::AddGatherKernels(table.kernels);    \
+    AddVariants(table, cpu, tables);               \
+    tables.push_back(std::move(table));            \
   }
   HWY_VISIT_TARGETS(NBITS_ADD)
 #undef NBITS_ADD
-  // Highway's number for a target is lower for a better one. It visits the baseline twice.
+  // Highway's number for a target is lower for a better one.
   std::ranges::sort(tables, {}, [](const Table& t) { return std::pair(t.kernels.target, t.rank); });
-  tables.erase(std::ranges::unique(tables, {}, &Table::name).begin(), tables.end());
   return tables;
 }
 

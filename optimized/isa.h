@@ -17,7 +17,7 @@ class Isa {
  public:
   Isa(std::string_view name, const Kernels* kernels) : name_(name), kernels_(kernels) {}
 
-  // The best comes first.
+  // Returns all that this CPU can run, with the best first.
   static std::span<const Isa> Supported();
   static Isa Best() { return Supported().front(); }
   static Result<Isa> Named(std::string_view name);

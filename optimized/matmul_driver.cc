@@ -1,6 +1,9 @@
 #include "optimized/matmul_driver.h"
 
 #include <algorithm>
+#include <bit>
+#include <memory>
+#include <span>
 
 #include "optimized/matmul_plan.h"
 
@@ -11,7 +14,7 @@ struct Range {
   int64_t begin;
   int64_t end;
 
-  // Part `index` of the range from 0 to `total`.
+  // Cuts the range from 0 to `total` into parts of `size`, and returns part number `index`.
   static Range Part(int64_t index, int64_t size, int64_t total) {
     return {index * size, std::min(total, (index + 1) * size)};
   }
@@ -29,94 +32,163 @@ struct Job {
   uint8_t* y;
 };
 
-// One thread's way through the loop nest of matmul_plan.h.
+// One thread's way through the loop nest of matmul_plan.h. A task is one band times one bundle.
 class Worker : Job {
  public:
   explicit Worker(const Job& job)
-      : Job(job), layout_(plan.layout), size_(FloatBytes(layout_.type)) {}
+      : Job(job),
+        layout_(plan.layout),
+        panels_(layout_.panels()),
+        element_bytes_(FloatBytes(layout_.type)) {}
 
   void operator()(int64_t task, int worker) {
-    staged_ = scratch + worker * plan.worker_bytes();
-    const Range band = Range::Part(task / plan.bundles, plan.band_rows, call.M);
-    if (band.end != band_.end) Stage(band);
-    const Method& method = *plan.method;
-    const AmxShapes shapes = method.save_shapes ? method.save_shapes() : AmxShapes();
-    MultiplyBundle(Range::Part(task % plan.bundles, plan.bundle_panels, layout_.panels()));
-    if (method.restore_shapes) method.restore_shapes(shapes);
+    own_scratch_ = scratch + worker * plan.worker_bytes;
+    task_ = task;
+    if (plan.method->around_task) {
+      plan.method->around_task([](void* self) { static_cast<Worker*>(self)->RunTask(); }, this);
+    } else {
+      RunTask();
+    }
   }
 
  private:
-  // Calls body(m, tile) for each tile of the band, from `k` on. `m` is its first row in A.
+  void RunTask() {
+    const Range band = Range::Part(task_ / plan.bundles, plan.band_rows, call.M);
+    if (band.end != band_.end) Stage(band);
+    bundle_ = Range::Part(task_ % plan.bundles, plan.bundle_panels, panels_);
+    for (int64_t k = 0; k < plan.depth; k += plan.slab_depth) {
+      for (int64_t p = bundle_.begin; p < bundle_.end; ++p) MultiplySlab(p, k);
+    }
+  }
+
+  // Returns the part of this worker's scratch that starts at one of plan.offsets.
+  template <class T = uint8_t>
+  T* Scratch(int64_t offset) const {
+    return reinterpret_cast<T*>(own_scratch_ + offset);
+  }
+
+  // Returns the band's sums for panel `p`, in the part of the scratch that starts at `offset`.
+  float* Sums(int64_t offset, int64_t p) const {
+    return Scratch<float>(offset) + (p - bundle_.begin) * band_.size() * layout_.width;
+  }
+
+  std::span<RowNotes> BandNotes() const {
+    return {Scratch<RowNotes>(plan.offsets.notes), static_cast<size_t>(band_.size())};
+  }
+
+  const uint8_t* RowOfA(int64_t m) const { return call.a.data() + m * layout_.K * element_bytes_; }
+
+  uint8_t* AddressInY(int64_t m, int64_t n) const {
+    return y + (m * layout_.N + n) * element_bytes_;
+  }
+
+  // Calls body(m, tile) for each tile of the band, from `k` on. `m` is the tile's first row in A.
   template <class Body>
   void ForEachTile(int64_t k, const Body& body) const {
-    const int64_t groups = k / plan.group;
+    const int64_t groups = k >> std::countr_zero(static_cast<unsigned>(plan.group_length));
     const int64_t bytes = k * plan.method->value_bytes;
-    uint8_t* at = staged_;
+    uint8_t* at = Scratch(plan.offsets.tiles);
+    RowNotes* notes = BandNotes().data();
     for (int64_t m = band_.begin; m < band_.end; m += plan.tile_rows, at += plan.tile_bytes) {
       const int rows = std::min<int64_t>(plan.tile_rows, band_.end - m);
       auto* totals = reinterpret_cast<GroupTotals*>(at + plan.values_bytes);
-      body(m, StagedTile{at + bytes * rows, totals + groups * rows, rows});
+      body(m, StagedTile{at + bytes * rows, totals + groups * rows, notes, rows});
+      notes += rows;
     }
   }
 
   void Stage(Range band) {
     band_ = band;
+    band_tiles_ = CeilDiv(band.size(), plan.tile_rows);
+    band_has_outliers_ = false;
+    float* noise = Scratch<float>(plan.offsets.noise);
+    Outlier* outliers = Scratch<Outlier>(plan.offsets.outliers);
     ForEachTile(0, [&](int64_t m, const StagedTile& tile) {
       for (int row = 0; row < tile.rows; ++row) {
-        const uint8_t* a = call.a.data() + (m + row) * layout_.K * size_;
-        plan.method->stage(layout_, plan.group, a, row, tile);
+        std::construct_at(&tile.notes[row],
+                          RowNotes{.noise = {noise, noise + plan.noise_length},
+                                   .outliers = {outliers, outliers + plan.most_outliers}});
+        noise += plan.noise_length;
+        outliers += plan.most_outliers;
+        plan.method->stage(layout_, plan.group_length, RowOfA(m + row), row, tile);
+        band_has_outliers_ |= tile.notes[row].outlier_count > 0;
       }
     });
   }
 
-  void MultiplyBundle(Range bundle) const {
-    float* const sums = reinterpret_cast<float*>(staged_ + plan.band_bytes);
-    uint8_t* const expanded = staged_ + plan.band_bytes + plan.sums_bytes;
+  // Multiplies the band by the slab of panel `p` that starts at `k`. The last slab also writes Y.
+  void MultiplySlab(int64_t p, int64_t k) const {
+    const Method& method = *plan.method;
+    Slab slab = EmptySlab(k);
+    const Bytes upcoming = prepared ? FindPrepared(slab, p) : Pack(slab, p);
+    const int64_t steps = slab.depth / kStep;
+    Lookahead lookahead(upcoming, steps * band_tiles_);
+    const Range columns = Range::Part(p, layout_.width, layout_.N);
+    const bool last = k + slab.depth == plan.depth;
+    float* sums = Sums(plan.offsets.sums, p);
+    float* outlier_sums = band_has_outliers_ ? Sums(plan.offsets.outlier_sums, p) : nullptr;
+    bool any_rejected = false;
+
+    if (method.expand) method.expand(slab);
+    ForEachTile(k, [&](int64_t m, const StagedTile& tile) {
+      const std::span<RowNotes> notes(tile.notes, tile.rows);
+      if (k == 0) std::fill_n(sums, tile.rows * layout_.width, 0.0f);
+      for (int row = 0; last && row < tile.rows; ++row) {
+        Prefetch(AddressInY(m + row, columns.begin),
+                 columns.size() * element_bytes_ + kCacheLine - 1);
+      }
+      method.multiply[tile.rows - 1](slab, tile, lookahead, sums);
+      if (outlier_sums) plan.methods->add_outliers(slab, notes, outlier_sums);
+      if (last && method.safeguard != Safeguard::kNone) {
+        any_rejected |= kernels.review(layout_, slab.head, notes, outlier_sums, sums);
+      }
+      if (last) Finish(sums, m, tile.rows, columns);
+      lookahead.Skip(steps);
+      sums += tile.rows * layout_.width;
+      if (outlier_sums) outlier_sums += tile.rows * layout_.width;
+    });
+    if (any_rejected) RedoRejectedRows(p, columns);
+  }
+
+  // Computes the rejected rows of panel `p` again in plain FP32, and overwrites them in Y.
+  [[gnu::noinline]] void RedoRejectedRows(int64_t p, Range columns) const {
     for (int64_t k = 0; k < plan.depth; k += plan.slab_depth) {
-      for (int64_t p = bundle.begin; p < bundle.end; ++p) {
-        Slab slab = {.layout = &layout_,
-                     .k = k,
-                     .depth = SlabDepth(k),
-                     .group = plan.group,
-                     .expanded = expanded};
-        const Bytes upcoming = prepared ? FindPrepared(slab, bundle, p) : Pack(slab, bundle, p);
-        MultiplySlab(slab, Range::Part(p, layout_.width, layout_.N), upcoming,
-                     sums + (p - bundle.begin) * band_.size() * layout_.width);
+      Slab slab = EmptySlab(k);
+      prepared ? FindPrepared(slab, p) : Pack(slab, p);
+      float* sums = Sums(plan.offsets.sums, p);
+      for (int64_t m = band_.begin; m < band_.end; ++m, sums += layout_.width) {
+        if (!BandNotes()[m - band_.begin].rejected) continue;
+        if (k == 0) std::fill_n(sums, layout_.width, 0.0f);
+        plan.methods->multiply_plainly(slab, RowOfA(m), sums);
+        if (k + slab.depth == plan.depth) Finish(sums, m, 1, columns);
       }
     }
   }
 
-  void MultiplySlab(const Slab& slab, Range columns, Bytes upcoming, float* sums) const {
-    const Method& method = *plan.method;
-    const int64_t steps = slab.depth / kStep;
-    const int64_t tiles = CeilDiv(band_.size(), plan.tile_rows);
-    Lookahead lookahead(upcoming, steps * tiles);
-    const bool last = slab.k + slab.depth == plan.depth;
-    const uint8_t* bias = call.bias.empty() ? nullptr : call.bias.data() + columns.begin * size_;
+  // Writes `rows` rows of Y from row `m` on.
+  void Finish(const float* sums, int64_t m, int rows, Range columns) const {
+    const uint8_t* bias =
+        call.bias.empty() ? nullptr : call.bias.data() + columns.begin * element_bytes_;
+    kernels.finish(layout_, sums, rows, columns.size(), bias, AddressInY(m, columns.begin));
+  }
 
-    if (method.expand) method.expand(slab);
-    ForEachTile(slab.k, [&](int64_t m, const StagedTile& tile) {
-      uint8_t* const corner = y + (m * layout_.N + columns.begin) * size_;
-      if (slab.k == 0) std::fill_n(sums, tile.rows * layout_.width, 0.0f);
-      for (int row = 0; last && row < tile.rows; ++row) {
-        Prefetch(corner + row * layout_.N * size_, columns.size() * size_ + kCacheLine - 1);
-      }
-      method.multiply[tile.rows - 1](slab, tile, lookahead, sums);
-      if (last) kernels.finish(layout_, sums, tile.rows, columns.size(), bias, corner);
-      lookahead.Skip(steps);
-      sums += tile.rows * layout_.width;
-    });
+  // Returns the slab that starts at `k`, still without its weights.
+  Slab EmptySlab(int64_t k) const {
+    return {.layout = &layout_,
+            .k = k,
+            .depth = SlabDepth(k),
+            .group_length = plan.group_length,
+            .expanded = Scratch(plan.offsets.expanded)};
   }
 
   // These two give `slab` its weights, from panel `p`. They return what to prefetch meanwhile.
 
-  Bytes Pack(Slab& slab, Range bundle, int64_t p) const {
-    uint8_t* const codes = slab.expanded + plan.expanded_bytes;
-    uint8_t* const head =
-        codes + layout_.CodeBytes(plan.slab_depth) + (p - bundle.begin) * layout_.head_bytes;
+  Bytes Pack(Slab& slab, int64_t p) const {
+    uint8_t* const codes = Scratch(plan.offsets.codes);
+    uint8_t* const head = Scratch(plan.offsets.heads) + (p - bundle_.begin) * layout_.head_bytes;
     const int64_t n = p * layout_.width;
     const Bytes upcoming = Share(PanelSource(weights.codes, layout_.code_stride(),
-                                             n + bundle.size() * layout_.width, layout_.width),
+                                             n + bundle_.size() * layout_.width, layout_.width),
                                  slab.k);
     // Packing's own loads leave it room for a third of the prefetches.
     const size_t early = upcoming.size() / 3;
@@ -128,7 +200,7 @@ class Worker : Job {
     return upcoming.subspan(early);
   }
 
-  Bytes FindPrepared(Slab& slab, Range bundle, int64_t p) const {
+  Bytes FindPrepared(Slab& slab, int64_t p) const {
     slab.head = prepared + p * layout_.bytes;
     slab.codes = slab.head + layout_.head_bytes + layout_.CodeBytes(slab.k);
     if (plan.bundle_panels == 1) {
@@ -137,12 +209,16 @@ class Worker : Job {
       return Share(Bytes(slab.head + layout_.head_bytes + kLeadBytes, layout_.bytes), slab.k);
     }
 
-    // The next slab. With so many rows there is time to ask for its part of the head at once.
-    const bool wraps = p + 1 == bundle.end;
+    // Find the slab that is multiplied next. With so many rows there is time to ask for its part of
+    // the head at once.
+    const bool wraps = p + 1 == bundle_.end;
     const int64_t k = wraps ? (slab.k + slab.depth) % plan.depth : slab.k;
-    const Bytes panel(prepared + (wraps && k != 0 ? bundle.begin : p + 1) * layout_.bytes,
+    const Bytes panel(prepared + (wraps && k != 0 ? bundle_.begin : p + 1) * layout_.bytes,
                       layout_.bytes);
-    const Bytes head = panel.first(layout_.head_bytes);
+    if (k + plan.slab_depth >= plan.depth) {
+      Prefetch(panel.data() + layout_.gains_offset, layout_.head_bytes - layout_.gains_offset);
+    }
+    const Bytes head = panel.first(layout_.gains_offset);
     for (const Bytes plane :
          {head.first(layout_.zero_points_offset), head.subspan(layout_.zero_points_offset)}) {
       const Bytes share = Share(plane, k);
@@ -153,7 +229,7 @@ class Worker : Job {
 
   int64_t SlabDepth(int64_t k) const { return std::min(plan.slab_depth, plan.depth - k); }
 
-  // The part for the slab at `k`, of bytes that are spread evenly along K.
+  // Takes `all` as spread evenly along K, and returns the part that goes with the slab at `k`.
   Bytes Share(Bytes all, int64_t k) const {
     const double per_k = static_cast<double>(all.size()) / static_cast<double>(plan.depth);
     const auto offset = [&](int64_t at) {
@@ -163,9 +239,14 @@ class Worker : Job {
   }
 
   const PanelLayout& layout_;
-  int size_;  // Of an element of A and Y.
-  uint8_t* staged_ = nullptr;
-  Range band_ = {0, 0};  // The rows that are staged.
+  int64_t panels_;
+  int element_bytes_;  // This is the size of an element of A and Y.
+  uint8_t* own_scratch_ = nullptr;
+  int64_t task_ = 0;
+  Range band_ = {0, 0};    // These rows of A are staged.
+  Range bundle_ = {0, 0};  // These panels are being multiplied.
+  int64_t band_tiles_ = 0;
+  bool band_has_outliers_ = false;
 };
 
 }  // namespace

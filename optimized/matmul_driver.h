@@ -1,4 +1,5 @@
-// Carries out a MatMulPlan.
+// The driver carries out a MatMulPlan: it walks the loop nest of matmul_plan.h and calls the
+// kernels.
 
 #ifndef NBITS_OPTIMIZED_MATMUL_DRIVER_H_
 #define NBITS_OPTIMIZED_MATMUL_DRIVER_H_
@@ -10,8 +11,8 @@
 
 namespace nbits::optimized {
 
-// `panels` are all the packed panels, end to end. If that is null, `weights` are read instead.
-// Fails only for lack of memory.
+// Computes Y for a supported format. `panels` holds all the packed panels, end to end. If it is
+// null, `weights` are packed a slab at a time instead. This fails only for lack of memory.
 Status Multiply(const MatMulCall& call, const MatMulWeights& weights, const uint8_t* panels,
                 uint8_t* y, Context& context);
 

@@ -2,6 +2,7 @@
 
 #include "optimized/matmul_driver.h"
 #include "optimized/matmul_plan.h"
+#include "optimized/supported.h"
 
 namespace nbits::optimized {
 namespace {
@@ -12,12 +13,14 @@ constexpr double kLeastBytesPerWorker = 128 << 10;
 }  // namespace
 
 Status Run(const Checked<MatMulProblem>& problem, MutableBytes y, Context& context) {
+  NBITS_TRY(CheckSupported(problem->format));
   NBITS_TRY(CheckOutput(*problem, y));
   return Multiply(*problem, problem->weights, nullptr, y.data(), context);
 }
 
 Result<PreparedMatMul> PreparedMatMul::Create(const Checked<MatMulWeights>& weights,
                                               const Context& context) {
+  NBITS_TRY(CheckSupported(*weights));
   PreparedMatMul prepared(weights, context.isa());
   if (weights->encoded) return prepared;
 
@@ -53,8 +56,9 @@ Status PreparedMatMul::Run(const Checked<MatMulCall>& call, MutableBytes y,
   return Multiply(*call, *weights_, panels_.data(), y.data(), context);
 }
 
-Memory PeakMemory(const MatMulFormat& format, std::optional<int64_t> M, bool prepared, int threads,
-                  Isa isa) {
+Result<Memory> PeakMemory(const MatMulFormat& format, std::optional<int64_t> M, bool prepared,
+                          int threads, Isa isa) {
+  NBITS_TRY(CheckSupported(format));
   const bool packed = prepared && !format.encoded;
   const PanelLayout layout(format, isa.kernels().panel_width);
   Memory memory = {.prepared_bytes = packed ? layout.panels() * layout.bytes : 0};

@@ -5,8 +5,11 @@
 //   const auto prepared = NBITS_TRY(PreparedMatMul::Create(weights, context));
 //   NBITS_TRY(prepared.Run(NBITS_TRY(prepared.Check(a, nullptr)), y, context));
 //
-// For one instruction set, a result depends only on the operands: not on the threads, and not on
-// whether the weights were prepared.
+// For one instruction set and one shape, a row of Y depends only on the weights, the bias and its
+// own row of A. It does not depend on the other rows, on the threads, or on whether the weights
+// were prepared.
+//
+// Every function here refuses a format that it has no kernel for. See supported.h.
 
 #ifndef NBITS_OPTIMIZED_MATMUL_NBITS_H_
 #define NBITS_OPTIMIZED_MATMUL_NBITS_H_
@@ -20,10 +23,10 @@
 
 namespace nbits::optimized {
 
-// Runs straight from the caller's buffers.
+// Runs straight from the caller's buffers, and packs the weights a little at a time into scratch.
 Status Run(const Checked<MatMulProblem>& problem, MutableBytes y, Context& context);
 
-// Weights that are ready for many runs, also by several callers at once.
+// Weights that are packed once for many runs. Several callers may run them at the same time.
 class PreparedMatMul {
  public:
   // Copies tensor weights, which the caller may then free. An encoded B is never copied: its
@@ -48,10 +51,10 @@ class PreparedMatMul {
   Buffer panels_;
 };
 
-// What M rows take, on `prepared` weights or straight from the caller's buffers. Without M, the
-// most that any number of rows takes.
-Memory PeakMemory(const MatMulFormat& format, std::optional<int64_t> M, bool prepared, int threads,
-                  Isa isa);
+// Returns the memory that a call with M rows allocates, either on `prepared` weights or straight
+// from the caller's buffers. Without M, it returns the most that any number of rows takes.
+Result<Memory> PeakMemory(const MatMulFormat& format, std::optional<int64_t> M, bool prepared,
+                          int threads, Isa isa);
 
 }  // namespace nbits::optimized
 

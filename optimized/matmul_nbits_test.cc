@@ -1,4 +1,4 @@
-// The interface and its memory. The conformance package tests the results.
+// The interface and its memory. properties_test.cc and accuracy_test.cc test the results.
 
 #include "optimized/matmul_nbits.h"
 
@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "optimized/gather_block_quantized.h"
+#include "optimized/kernels/kernels.h"
 #include "optimized/thread_pool.h"
 #include "schema/encoded_layout.h"
 #include "schema/testing.h"
@@ -55,7 +56,7 @@ int64_t BytesAllocatedBy(const auto& action) {
   return allocated_bytes - before;
 }
 
-// Activations of 1 and codes of 0. In FLOAT the scales are 1 too.
+// A layer whose activations are 1 and whose codes are 0. In FLOAT its scales are 1 too.
 struct Layer {
   Layer(const MatMulFormat& f, int64_t M) : y(M * f.N * FloatBytes(f.type)) {
     const auto ones = [&](const Dims& dims) {
@@ -116,9 +117,9 @@ TEST(PeakMemory, IsExactlyWhatIsAllocated) {
           const auto call = Must(CheckMatMulCall(weights, Operand::Of(layer.a), nullptr));
           Context direct(&pool, isa);
           EXPECT_EQ(BytesAllocatedBy([&] { Must(optimized::Run(problem, layer.y, direct)); }),
-                    PeakMemory(format, M, false, threads, isa).scratch_bytes);
+                    Must(PeakMemory(format, M, false, threads, isa)).scratch_bytes);
 
-          const Memory memory = PeakMemory(format, M, true, threads, isa);
+          const Memory memory = Must(PeakMemory(format, M, true, threads, isa));
           Context context(&pool, isa);
           std::optional<PreparedMatMul> prepared;
           EXPECT_EQ(
@@ -127,7 +128,7 @@ TEST(PeakMemory, IsExactlyWhatIsAllocated) {
           const auto run = [&] { Must(prepared->Run(call, layer.y, context)); };
           EXPECT_EQ(BytesAllocatedBy(run), memory.scratch_bytes);
           EXPECT_EQ(BytesAllocatedBy(run), 0);
-          EXPECT_GE(PeakMemory(format, std::nullopt, true, threads, isa).scratch_bytes,
+          EXPECT_GE(Must(PeakMemory(format, std::nullopt, true, threads, isa)).scratch_bytes,
                     memory.scratch_bytes);
         }
       }
@@ -141,18 +142,22 @@ TEST(PeakMemory, WithoutRowsIsTheMostOfAnyNumber) {
       for (const int threads : {1, 3, 64}) {
         int64_t most = 0;
         for (int64_t M = 1; M < 1 << 24; M += 1 + M / 256) {
-          most = std::max(most, PeakMemory(format, M, false, threads, isa).scratch_bytes);
+          most = std::max(most, Must(PeakMemory(format, M, false, threads, isa)).scratch_bytes);
         }
-        EXPECT_EQ(PeakMemory(format, std::nullopt, false, threads, isa).scratch_bytes, most);
+        EXPECT_EQ(Must(PeakMemory(format, std::nullopt, false, threads, isa)).scratch_bytes, most);
       }
     }
   }
 }
 
-TEST(PeakMemory, PreparedWeightsAreNoLargerThanTheOperandsAndEncodedOnesAreNotCopied) {
+TEST(PeakMemory, PreparedWeightsAreTheOperandsAndTheGainsAndEncodedOnesAreNotCopied) {
   for (const MatMulFormat& f : std::span(kFormats).subspan(1)) {
     const int64_t operands = f.N * (f.code_stride() + f.scale_stride() + f.zero_point_stride());
-    EXPECT_EQ(PeakMemory(f, 1, true, 1, Isa::Best()).prepared_bytes, f.encoded ? 0 : operands);
+    // At level 0 a panel has two more bytes for each block.
+    const int64_t panels = f.N / Isa::Best().kernels().panel_width;
+    const int64_t gains = f.accuracy_level == 0 ? panels * f.blocks() * 2 : 0;
+    EXPECT_EQ(Must(PeakMemory(f, 1, true, 1, Isa::Best())).prepared_bytes,
+              f.encoded ? 0 : operands + gains);
   }
 }
 
@@ -165,7 +170,7 @@ TEST(PeakMemory, GatherAllocatesNothing) {
   std::vector<uint8_t> output(problem->output_bytes());
   ThreadPool pool(2);
   Context context(&pool);
-  const Memory memory = PeakMemory(*problem);
+  const Memory memory = Must(PeakMemory(*problem));
   EXPECT_EQ(BytesAllocatedBy([&] { Must(optimized::Run(problem, output, context)); }),
             memory.prepared_bytes + memory.scratch_bytes);
   EXPECT_THAT(Elements<float>(output), Each(-16));
@@ -202,6 +207,33 @@ TEST(PreparedMatMul, RunsOnTheCallersExecutor) {
   Context context(&executor);
   Must(optimized::Run(Must(CheckMatMul(layer.node)), layer.y, context));
   EXPECT_EQ(executor.tasks, 4);
+  EXPECT_THAT(Elements<float>(layer.y), Each(testing::FloatEq(-8 * 1024)));
+}
+
+TEST(Method, ItsHookIsAroundEveryTaskAndEveryKernel) {
+  static int tasks;
+  static bool inside;
+  static Method::Multiply multiply;
+  Kernels kernels = Isa::Best().kernels();
+  std::vector<Method>& methods = kernels.methods[WidthIndex(4)].level4;
+  methods.resize(1);
+  multiply = methods[0].multiply[0];
+  methods[0].multiply[0] = [](const Slab& slab, const StagedTile& tile, Lookahead lookahead,
+                              float* sums) {
+    EXPECT_TRUE(inside);
+    multiply(slab, tile, lookahead, sums);
+  };
+  methods[0].around_task = [](void (*task)(void*), void* argument) {
+    ++tasks;
+    inside = true;
+    task(argument);
+    inside = false;
+  };
+  tasks = 0;
+  Layer layer(kFormats[1], 1);
+  Context context(nullptr, Isa("hooked", &kernels));
+  Must(optimized::Run(Must(CheckMatMul(layer.node)), layer.y, context));
+  EXPECT_EQ(tasks, kFormats[1].N / kernels.panel_width);
   EXPECT_THAT(Elements<float>(layer.y), Each(testing::FloatEq(-8 * 1024)));
 }
 

@@ -1,5 +1,9 @@
 // How one multiplication is cut up for the caches and the threads, and where its scratch goes.
 //
+// A is cut into bands of rows, and each band into tiles. W is cut into bundles of columns, each
+// bundle into panels, and each panel along K into slabs. In the usual terms of GEMM a band has `mc`
+// rows, a tile `mr`, a bundle `nc` columns, a panel `nr`, and a slab is `kc` deep.
+//
 //   for each band of rows of A                     staged by each worker that needs it
 //     for each bundle of panels, in parallel       a task; its sums stay in L2
 //       for each slab along K                      the band's part of it stays in L2
@@ -9,8 +13,9 @@
 // Workers share nothing that is written but Y: staging a row again costs less than fetching it from
 // another core's cache, and nobody waits for anybody.
 //
-// The order of additions depends on the shapes alone. So the result is the same to the bit on any
-// number of threads, with the weights prepared or not.
+// The order in which a row's products are added depends on the shapes and on that row's own values
+// alone. So its result is the same to the bit on any number of threads, with the weights prepared
+// or not, and whatever the other rows hold.
 
 #ifndef NBITS_OPTIMIZED_MATMUL_PLAN_H_
 #define NBITS_OPTIMIZED_MATMUL_PLAN_H_
@@ -23,37 +28,56 @@
 namespace nbits::optimized {
 
 struct MatMulPlan {
-  // M is at least 1. Unless the weights are `prepared`, workers pack each slab as they reach it.
+  // The format must be supported, and M at least 1. Unless the weights are `prepared`, workers pack
+  // each slab as they reach it.
   MatMulPlan(const Kernels& kernels, const MatMulFormat& format, int64_t M, int threads,
              bool prepared);
 
-  // The most scratch_bytes() of any M.
+  // Returns the largest scratch_bytes() that any M gives.
   static int64_t MostScratchBytes(const Kernels& kernels, const MatMulFormat& format, int threads,
                                   bool prepared);
 
-  // A worker's scratch has these parts in this order.
-  int64_t worker_bytes() const { return band_bytes + sums_bytes + expanded_bytes + packed_bytes; }
-  int64_t scratch_bytes() const { return workers * worker_bytes(); }
+  int64_t scratch_bytes() const { return workers * worker_bytes; }
 
   PanelLayout layout;
-  const Method* method;
-  int group;      // Its length.
-  int64_t depth;  // K in whole groups.
+  const Methods* methods;  // These are the kernels for the width of the codes.
+  const Method* method;    // This is the one of them that the call takes.
+  int group_length;
+  int64_t depth;  // This is K, rounded up to whole groups.
   int64_t slab_depth;
 
+  // The last tile, band and bundle may be smaller than these say.
   int tile_rows;
-  int64_t band_rows;  // Whole tiles.
+  int64_t band_rows;  // This is a whole number of tiles.
   int64_t bands;
   int64_t bundle_panels;
   int64_t bundles;
   int workers;
 
-  int64_t values_bytes;  // Of a staged tile. Its totals follow.
+  // A staged tile takes `tile_bytes`. Its values come first, and its totals follow them.
+  int64_t values_bytes;
   int64_t tile_bytes;
-  int64_t band_bytes;
-  int64_t sums_bytes;
-  int64_t expanded_bytes;
-  int64_t packed_bytes;  // A slab's codes, and the bundle's heads.
+
+  // These are the lengths of the two spans in each row's notes.
+  int64_t noise_length;
+  int64_t most_outliers;
+
+  // Each worker has `worker_bytes` of scratch, whose parts start at these offsets.
+  struct Offsets {
+    int64_t tiles;         // The band's staged tiles.
+    int64_t notes;         // A RowNotes for each row of the band.
+    int64_t noise;         // The memory of their `noise`.
+    int64_t outliers;      // The memory of their `outliers`.
+    int64_t sums;          // Floats [panel of the bundle][row of the band][width].
+    int64_t outlier_sums;  // The same again, if the method sets outliers aside.
+    int64_t expanded;      // One expanded slab, if the method expands.
+    int64_t codes;         // One packed slab, unless the weights are prepared.
+    int64_t heads;         // The heads of the bundle's panels, unless the weights are prepared.
+  } offsets;
+  int64_t worker_bytes;
+
+ private:
+  void LayOutScratch(bool prepared);
 };
 
 }  // namespace nbits::optimized

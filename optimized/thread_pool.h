@@ -1,5 +1,6 @@
-// Our own Executor. Highway's pool either spins for ever or sleeps at once, and waits for every
-// worker to wake. Short operators in quick succession need something between.
+// The Executor for callers that have no threads of their own. Highway's pool either spins for ever
+// or sleeps at once, and waits for every worker to wake. Short operators in quick succession need
+// something between.
 
 #ifndef NBITS_OPTIMIZED_THREAD_POOL_H_
 #define NBITS_OPTIMIZED_THREAD_POOL_H_
@@ -13,10 +14,7 @@
 
 namespace nbits::optimized {
 
-// Far beyond any gain, and still few enough to start.
-inline constexpr int kMostThreads = 1024;
-
-// The number of CPUs that this process may run on.
+// Returns the number of CPUs that this process may run on.
 int AvailableThreads();
 
 // The caller of Run is one of the threads, and takes any task that no worker has woken up for. A
@@ -37,7 +35,7 @@ class ThreadPool final : public Executor {
 
   std::mutex in_use_;
   const Task* task_ = nullptr;
-  std::atomic<int> unclaimed_ = 0;  // Or kStop.
+  std::atomic<int> unclaimed_ = 0;  // This counts the tasks that nobody has taken, or is kStop.
   std::atomic<int> unfinished_ = 0;
   std::vector<std::jthread> workers_;
 };

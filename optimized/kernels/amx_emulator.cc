@@ -10,7 +10,7 @@
 #include <cstring>
 #include <utility>
 
-namespace nbits::conformance {
+namespace nbits::optimized {
 namespace {
 
 void Require(bool holds, const char* rule) {
@@ -146,4 +146,4 @@ AmxEmulator::~AmxEmulator() { sigaction(SIGILL, &previous_, nullptr); }
 
 int64_t AmxEmulator::multiplications() { return multiplication_count; }
 
-}  // namespace nbits::conformance
+}  // namespace nbits::optimized

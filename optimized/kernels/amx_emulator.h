@@ -1,5 +1,6 @@
 // Runs the AMX instructions that the kernels use on a CPU that has none, by catching each as an
-// illegal instruction. So the compiled kernel is tested as it is. Slow, and for one thread.
+// illegal instruction. So the compiled kernel is tested as it is. The emulator is slow, and serves
+// one thread only.
 
 #ifndef NBITS_OPTIMIZED_KERNELS_AMX_EMULATOR_H_
 #define NBITS_OPTIMIZED_KERNELS_AMX_EMULATOR_H_
@@ -7,20 +8,22 @@
 #include <csignal>
 #include <cstdint>
 
-namespace nbits::conformance {
+namespace nbits::optimized {
 
-// Emulates for as long as it lives. What the real unit would refuse aborts.
+// Emulates for as long as it lives. An instruction that the real unit would refuse ends the
+// program.
 class AmxEmulator {
  public:
   AmxEmulator();
   ~AmxEmulator();
 
+  // Returns how many matrix multiplications have been emulated so far.
   static int64_t multiplications();
 
  private:
   struct sigaction previous_ = {};
 };
 
-}  // namespace nbits::conformance
+}  // namespace nbits::optimized
 
 #endif  // NBITS_OPTIMIZED_KERNELS_AMX_EMULATOR_H_

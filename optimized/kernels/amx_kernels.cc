@@ -12,6 +12,7 @@
 #include <hwy/foreach_target.h>
 // clang-format on
 
+#include "optimized/kernels/amx_configuration.h"
 #include "optimized/kernels/digits-inl.h"
 
 #if HWY_TARGET == HWY_AVX3_DL
@@ -28,17 +29,16 @@ bool Permitted() {
   return permitted;
 }
 
-AmxShapes CurrentShapes() {
-  AmxShapes shapes;
-  asm volatile("sttilecfg %0" : "=m"(shapes));
-  return shapes;
+// This is Method::around_task. The configuration belongs to the thread, whose owner may rely on it.
+void KeepConfiguration(void (*task)(void*), void* argument) {
+  const AmxConfiguration owners = AmxConfiguration::Current();
+  task(argument);
+  owners.Load();
 }
 
-// All zeros, which a thread starts with, release the unit.
-void SetShapes(const AmxShapes& shapes) { asm volatile("ldtilecfg %0" : : "m"(shapes)); }
-
-// The unit's eight registers, each of up to 16 rows of 64 bytes. They hold two vectors' weights,
-// two halves of the lines of digits, and the four products of those.
+// The unit has eight registers, each of up to 16 rows of 64 bytes. A line is one digit of one row
+// of the tile. Two registers hold the weights of the panel's two vectors, two hold the two halves
+// of the lines, and four hold the products of those.
 class MatrixUnit {
  public:
   static constexpr int kMostLines = 32;
@@ -46,18 +46,16 @@ class MatrixUnit {
 
   // The halves of an odd number of lines overlap by one.
   HWY_INLINE MatrixUnit(int lines, int group) : group_(group), second_half_(lines / 2) {
-    constexpr int kRowBytesAt = 16;  // In 16 bits for each register.
-    constexpr int kRowsAt = 48;
-    AmxShapes shapes = {1};  // The only palette.
+    AmxConfiguration wanted = {.palette = 1};
     for (int i = 0; i < kFirstWeights + kVectors; ++i) {
-      shapes[kRowBytesAt + 2 * i] = i >= kFirstDigits && i < kFirstWeights ? group : kVectorBytes;
-      shapes[kRowsAt + i] = i >= kFirstWeights ? group / 4 : lines - second_half_;
+      wanted.row_bytes[i] = i >= kFirstDigits && i < kFirstWeights ? group : kVectorBytes;
+      wanted.rows[i] = i >= kFirstWeights ? group / 4 : lines - second_half_;
     }
-    // Setting them is slow, and only a shorter last tile changes them.
-    if (shapes != CurrentShapes()) SetShapes(shapes);
+    // Loading it is slow, and only a shorter last tile changes it.
+    if (wanted != AmxConfiguration::Current()) wanted.Load();
   }
 
-  // Starts on one group.
+  // Starts to multiply one group.
   HWY_INLINE void Multiply(const uint8_t* digits, const CentredQuads& quads) const {
     Unrolled<kVectors>([&]<int v>()
                            NBITS_LAMBDA { Load<kFirstWeights + v>(quads.Address(v), kRowBytes); });
@@ -71,7 +69,7 @@ class MatrixUnit {
     });
   }
 
-  // Waits for it.
+  // Waits for the products, and writes them to `dots`.
   HWY_INLINE void Store(int32_t (&dots)[kMostLines][kWidth]) const {
     Unrolled<2 * kVectors>([&]<int i>() NBITS_LAMBDA {
       int32_t* const to = &dots[i / kVectors * second_half_][i % kVectors * kLanes];
@@ -83,7 +81,7 @@ class MatrixUnit {
   }
 
  private:
-  // The first register of each kind, after the products.
+  // These number the first register of each kind. The products come before them.
   static constexpr int kFirstDigits = 2 * kVectors;
   static constexpr int kFirstWeights = kFirstDigits + 2;
 
@@ -99,13 +97,13 @@ class MatrixUnit {
   int second_half_;
 };
 
-// For each group: sums += scale * unit * sum of digits * centred codes. AMX is one group ahead
-// of the vectors, so that both are at work.
-template <int kDigits>
+// This is Method::multiply, for tiles of any height. The unit is one group ahead of the vectors, so
+// that both are at work.
+template <int kBits, int kDigits>
 void Multiply(const Slab& slab, const StagedTile& tile, Lookahead lookahead,
               float* HWY_RESTRICT sums) {
   const int rows = tile.rows;
-  const int group = slab.group;
+  const int group = slab.group_length;
   const MatrixUnit amx(rows * kDigits, group);
   CentredQuads quads(slab);
   const uint8_t* a = tile.values;
@@ -116,8 +114,8 @@ void Multiply(const Slab& slab, const StagedTile& tile, Lookahead lookahead,
     amx.Store(dots);
     for (int step = 0; step < group; step += kStep, quads.NextStep()) lookahead.Step();
     Floats scales[kVectors];
-    Floats unused[kVectors];
-    quads.EndGroup(k, scales, unused);
+    Floats zero_points[kVectors];
+    quads.EndGroup(k, scales, zero_points);
     a += rows * kDigits * group;
     if (k + group < end) amx.Multiply(a, quads);
 
@@ -126,31 +124,32 @@ void Multiply(const Slab& slab, const StagedTile& tile, Lookahead lookahead,
         Ints by_digit[kDigits];
         for (int i = 0; i < kDigits; ++i)
           by_digit[i] = hn::Load(kI32, &dots[r * kDigits + i][v * kLanes]);
-        const Floats dot = hn::Mul(JoinDigits<true>(by_digit), hn::Set(kF32, totals[r].unit));
-        AddToSums(dot, scales[v], sums + r * kWidth + v * kLanes);
+        AddGroup<Form::kMatrix, kBits>(by_digit, totals[r], scales[v], zero_points[v],
+                                       sums + r * kWidth + v * kLanes);
       }
     }
   }
 }
 
-// It takes over once the lines fill a register.
+// The unit takes over from the vectors once the lines fill one register.
 template <int kBits, class Digits>
 Method MatrixMethod() {
   constexpr int kRows = MatrixUnit::kMostLines / Digits::kDigits;
   Method method = DigitsMethod<MatrixUnit, kBits, Digits, Form::kMatrix>(
       {.least_rows = kRows / 2, .permitted = Permitted}, kRows);
-  method.multiply.fill(Multiply<Digits::kDigits>);
-  method.save_shapes = CurrentShapes;
-  method.restore_shapes = SetShapes;
+  method.multiply.fill(Multiply<BitsAsRead(Form::kMatrix, kBits), Digits::kDigits>);
+  method.around_task = KeepConfiguration;
   return method;
 }
 
 }  // namespace
 
 void AddAmxKernels(Kernels& kernels) {
-  Unrolled<2>([&]<int i>() {
-    kernels.methods[i].level0.push_back(MatrixMethod<2 << i, ThreeDigits>());
-    kernels.methods[i].level4.push_back(MatrixMethod<2 << i, OneDigit>());
+  ForEachCodeWidth(kernels, []<int kBits>(Methods& methods) {
+    if constexpr (IsNarrow(kBits)) {
+      methods.level0.push_back(MatrixMethod<kBits, ThreeDigits>());
+      methods.level4.push_back(MatrixMethod<kBits, OneDigit>());
+    }
   });
 }
 

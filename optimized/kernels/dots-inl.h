@@ -1,4 +1,13 @@
-// The dot product of two quads, four unsigned bytes and four signed ones, in every 32-bit lane.
+// The 8-bit dot products. A quad is the four bytes of a 32-bit lane, and each of these multiplies a
+// quad of unsigned bytes by a quad of signed ones, in every lane. They all have these members:
+//
+//   Add(sum, unsigned_quad, signed_quad)   returns the sum with the four products added
+//   Total(sum)                             returns a finished sum as one 32-bit integer in each
+//   lane Negated(sum)                           returns its negative, to which Add can go on adding
+//   kOneInstruction                        says whether Add is a single instruction
+//   kOffset                                is what Add subtracts from each unsigned byte
+//   kLongestGroup                          is the most products that a sum can take
+//
 // Sums wrap around, so only a group's total has to fit.
 
 #if defined(NBITS_OPTIMIZED_KERNELS_DOTS_INL_H_) == defined(HWY_TARGET_TOGGLE)
@@ -15,11 +24,11 @@
 HWY_BEFORE_NAMESPACE();
 namespace nbits::optimized::HWY_NAMESPACE {
 
-// One instruction, with VNNI. Highway emulates it where there is nothing better.
+// This is one instruction with AVX-512 VNNI. Highway emulates it where there is nothing better.
 struct QuadDot {
   static constexpr bool kOneInstruction = HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3_DL;
-  static constexpr int kOffset = 0;  // What Add takes off each unsigned byte.
-  static constexpr int kLongestGroup = kMaxGroup;
+  static constexpr int kOffset = 0;
+  static constexpr int kLongestGroup = kMaxGroupLength;
   static HWY_INLINE Ints Add(Ints sum, Words unsigned_quad, Words signed_quad) {
     return hn::SumOfMulQuadAccumulate(kI32, hn::BitCast(kU8, unsigned_quad),
                                       hn::BitCast(kI8, signed_quad), sum);
@@ -29,8 +38,8 @@ struct QuadDot {
 };
 
 #if HWY_TARGET == HWY_AVX2
-// The same instruction in AVX-VNNI, for which Highway has no target.
-struct VexQuadDot : QuadDot {
+// This is the same instruction in AVX-VNNI, for which Highway has no target.
+struct AvxVnniDot : QuadDot {
   static constexpr bool kOneInstruction = true;
   static HWY_INLINE Ints Add(Ints sum, Words unsigned_quad, Words signed_quad) {
     asm("%{vex%} vpdpbusd %2, %1, %0"
@@ -41,14 +50,15 @@ struct VexQuadDot : QuadDot {
 };
 #endif
 
-// Narrow codes without VNNI: two 16-bit sums in each lane, widened once for each group.
+// This is for narrow codes without VNNI. It keeps two 16-bit sums in the halves of each lane, and
+// widens them once for each group.
 template <int kBits>
 struct HalvesDot {
   static constexpr bool kOneInstruction = false;
   static constexpr int kOffset = 0;
   // Each sum takes half of a group's products, and must stay below 2^15.
   static constexpr int kLongestGroup =
-      std::min<int>(kMaxGroup, std::bit_floor(2U * 32767 / (128 * ((1 << kBits) - 1))));
+      std::min<int>(kMaxGroupLength, std::bit_floor(2U * 32767 / (128 * ((1 << kBits) - 1))));
   static HWY_INLINE Ints Add(Ints sum, Words unsigned_quad, Words signed_quad) {
     const auto pairs = hn::SatWidenMulPairwiseAdd(kI16, hn::BitCast(kU8, unsigned_quad),
                                                   hn::BitCast(kI8, signed_quad));
@@ -62,12 +72,12 @@ struct HalvesDot {
   }
 };
 
-// 8-bit codes without VNNI. A pair of products up to 255 * 127 would saturate, so the codes are
-// centred and their signs move to the activations.
+// This is for 8-bit codes without VNNI. A pair of products of up to 255 * 127 would saturate 16
+// bits, so 128 is subtracted from the codes and their signs move to the activations.
 struct SignedDot {
   static constexpr bool kOneInstruction = false;
   static constexpr int kOffset = 128;
-  static constexpr int kLongestGroup = kMaxGroup;
+  static constexpr int kLongestGroup = kMaxGroupLength;
   static HWY_INLINE Ints Add(Ints sum, Words codes, Words a) {
     const auto centred = hn::BitCast(kI8, hn::Xor(codes, hn::Set(kU32, 0x80808080)));
     const auto pairs = hn::SatWidenMulPairwiseAdd(
@@ -80,8 +90,10 @@ struct SignedDot {
 
 inline constexpr bool kHasHalvesDot = HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3;
 
+// The best dot product that the current target has for codes of this width.
 template <int kBits>
-using Dot = hwy::If<kHasHalvesDot, hwy::If<kBits == 8, SignedDot, HalvesDot<kBits>>, QuadDot>;
+using FastestDot =
+    hwy::If<kHasHalvesDot, hwy::If<IsNarrow(kBits), HalvesDot<kBits>, SignedDot>, QuadDot>;
 
 }  // namespace nbits::optimized::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

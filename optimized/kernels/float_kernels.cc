@@ -1,6 +1,8 @@
 // MatMulNBits in FP32 arithmetic, for level 0.
 
 #include <algorithm>
+#include <bit>
+#include <utility>
 
 // clang-format off
 #undef HWY_TARGET_INCLUDE
@@ -14,116 +16,159 @@ HWY_BEFORE_NAMESPACE();
 namespace nbits::optimized::HWY_NAMESPACE {
 namespace {
 
-// A code is masked where it lies in its half of a word, which saves shifting it down. So code `i`
-// of a step comes out 2^Position(i) times too large, and another factor makes up for it.
+// Each half of a word holds this many codes.
 template <int kBits>
-constexpr int Position(int i) {
-  return i * kBits % 16;
+constexpr int kCodesPerHalf = 16 / kBits;
+
+// Returns half number kHalf of the current step's words, in the low 16 bits of each lane. The high
+// bits are of no use.
+template <int kHalf, int kBits>
+HWY_INLINE Words HalfWord(const SlabReader<kBits>& reader, int vector) {
+  return hn::ShiftRight<kHalf % 2 * 16>(reader.Word(kHalf / 2, vector));
 }
 
+// Codes are masked where they lie in their half of a word, which saves shifting each one down. This
+// is the mask of code `i`.
 template <int kBits>
-constexpr std::array<float, kStep> kCorrections = [] {
-  std::array<float, kStep> corrections;
-  for (int i = 0; i < kStep; ++i) corrections[i] = 1.0f / (1 << Position<kBits>(i));
-  return corrections;
-}();
-
-template <int kBits, int kIndex>
-HWY_INLINE Floats UncorrectedCode(const SlabReader<kBits>& reader, int vector) {
-  Words word = reader.Word(kIndex * kBits / 32, vector);
-  if constexpr (kIndex * kBits % 32 >= 16) word = hn::ShiftRight<16>(word);
-  const Words mask = hn::Set(kU32, ((1U << kBits) - 1) << Position<kBits>(kIndex));
-  return hn::ConvertTo(kF32, hn::BitCast(kI32, hn::And(word, mask)));
+constexpr uint32_t CodeMask(int i) {
+  return ((1U << kBits) - 1) << i * kBits;
 }
 
-// For the direct method the activations take the corrections, which are exact but for underflow.
-template <int kBits, bool kDirect>
-void Stage(const PanelLayout& layout, int group, const uint8_t* a, int row,
+// Returns the pedestal of code `i` of a half: a float that gives `pedestal + code` when its bits
+// are ORed with the half. Its exponent makes the code's lowest bit worth 1, and it has ones
+// wherever the other codes are.
+template <int kBits>
+constexpr float Pedestal(int i) {
+  const auto power_of_two = static_cast<float>(1 << (23 - i * kBits));
+  return std::bit_cast<float>(std::bit_cast<uint32_t>(power_of_two) |
+                              (0xffff ^ CodeMask<kBits>(i)));
+}
+
+// This is Method::stage. Only the direct method needs the groups' sums.
+template <bool kWithSums>
+void Stage(const PanelLayout& layout, int group_length, const uint8_t* a, int row,
            const StagedTile& tile) {
   float* out = reinterpret_cast<float*>(tile.values) + row * kStep;
   GroupTotals* totals = tile.totals + row;
   const int rows = tile.rows;
-  ForEachBatch<kMaxGroup>(
-      layout, group, a, [&]<int kGroup>(const GroupBatch<kGroup> batch) NBITS_LAMBDA {
+  ForEachBatch<kMaxGroupLength>(
+      layout, group_length, a,
+      [&]<int kGroupLength>(const GroupBatch<kGroupLength> batch) NBITS_LAMBDA {
         Floats sums[kLanes] = {};
         for (int g = 0; g < batch.groups; ++g) {
           Floats sum = hn::Zero(kF32);
-          for (int step = 0; step < kGroup; step += kStep, out += rows * kStep) {
+          for (int step = 0; step < kGroupLength; step += kStep, out += rows * kStep) {
             batch.Prefetch(g, step);
             for (int i = 0; i < kStep; i += kLanes) {
               const Floats value = batch.Values(g, step + i);
-              const Floats correction = hn::LoadU(kF32, kCorrections<kBits>.data() + i);
-              hn::Store(kDirect ? hn::Mul(value, correction) : value, kF32, out + i);
+              hn::Store(value, kF32, out + i);
               sum = hn::Add(sum, value);
             }
           }
           sums[g] = sum;
         }
-        if constexpr (kDirect) {
+        if constexpr (kWithSums) {
           const auto sum = LanesOf(SumEach(sums));
           for (int g = 0; g < batch.groups; ++g, totals += rows) totals->sum = sum[g];
         }
       });
 }
 
-// For each group: sums += scale * (sum of a * code - zero_point * sum of a).
+// The direct method. With a zero point split into its nearest whole number and a fraction, each
+// group does
+//
+//   sums += scale * sum of a * (code - whole) - scale * fraction * sum of a
+//
+// Neither term is much larger than the true products, so nothing cancels that would not cancel
+// anyway. Centring a code costs no more than converting it would: one OR turns it into the float
+// `pedestal + code`, and subtracting `pedestal + whole` from that is exact.
 template <int kBits, int kRows>
 void MultiplyDirect(const Slab& slab, const StagedTile& tile, Lookahead lookahead,
                     float* HWY_RESTRICT sums) {
   // Two multiply-adds start in each cycle and take four, so a low tile needs more accumulators.
   constexpr int kChains = kRows <= 2 ? 2 : 1;
+  constexpr int kCodes = kCodesPerHalf<kBits>;
   SlabReader<kBits> reader(slab);
   const float* a = reinterpret_cast<const float*>(tile.values);
   const GroupTotals* totals = tile.totals;
-  const int group = slab.group;
-  for (int64_t k = slab.k, end = k + slab.depth; k < end; k += group, totals += kRows) {
+  const int length = slab.group_length;
+  const bool has_fractions = slab.layout->zero_points == ZeroPoints::kFloating;
+  for (int64_t k = slab.k, end = k + slab.depth; k < end; k += length, totals += kRows) {
+    Floats scales[kVectors];
+    Floats wholes[kVectors];
+    reader.LoadBlock(k, scales, wholes);
+    if (has_fractions) {
+      for (int v = 0; v < kVectors; ++v) {
+        const Floats zero_point = std::exchange(wholes[v], hn::Round(wholes[v]));
+        const Floats offset = hn::Mul(hn::Sub(wholes[v], zero_point), scales[v]);
+        for (int r = 0; r < kRows; ++r) {
+          AddToSums(hn::Set(kF32, totals[r].sum), offset, sums + r * kWidth + v * kLanes);
+        }
+      }
+    }
+    Floats centres[kCodes][kVectors];
+    Unrolled<kCodes>([&]<int i>() NBITS_LAMBDA {
+      for (int v = 0; v < kVectors; ++v)
+        centres[i][v] = hn::Add(wholes[v], hn::Set(kF32, Pedestal<kBits>(i)));
+    });
+
     Floats dots[kRows][kVectors][kChains];
     ForEachAccumulator<kRows>([&](int r, int v) NBITS_LAMBDA {
       for (Floats& dot : dots[r][v]) dot = hn::Zero(kF32);
     });
-    for (int step = 0; step < group; step += kStep, a += kRows * kStep, reader.NextStep()) {
+    for (int step = 0; step < length; step += kStep, a += kRows * kStep, reader.NextStep()) {
       lookahead.Step();
-      Unrolled<kStep>([&]<int i>() NBITS_LAMBDA {
-        Floats codes[kVectors];
-        for (int v = 0; v < kVectors; ++v) codes[v] = UncorrectedCode<kBits, i>(reader, v);
-        Unrolled<kRows>([&]<int r>() NBITS_LAMBDA {
-          const Floats value = hn::Set(kF32, a[r * kStep + i]);
-          for (int v = 0; v < kVectors; ++v) {
-            Floats& dot = dots[r][v][i % kChains];
-            dot = hn::MulAdd(value, codes[v], dot);
-            Pin(dot);
-          }
+      Unrolled<kStep / kCodes>([&]<int half>() NBITS_LAMBDA {
+        Floats halves[kVectors];
+        for (int v = 0; v < kVectors; ++v) {
+          halves[v] = hn::BitCast(kF32, hn::And(HalfWord<half>(reader, v), hn::Set(kU32, 0xffff)));
+          Pin(halves[v]);
+        }
+        Unrolled<kCodes>([&]<int i>() NBITS_LAMBDA {
+          const Floats pedestal = hn::Set(kF32, Pedestal<kBits>(i));
+          Floats centred[kVectors];
+          for (int v = 0; v < kVectors; ++v)
+            centred[v] = hn::Sub(hn::Or(halves[v], pedestal), centres[i][v]);
+          Unrolled<kRows>([&]<int r>() NBITS_LAMBDA {
+            const Floats value = hn::Set(kF32, a[r * kStep + half * kCodes + i]);
+            for (int v = 0; v < kVectors; ++v) {
+              Floats& dot = dots[r][v][i % kChains];
+              dot = hn::MulAdd(value, centred[v], dot);
+              Pin(dot);
+            }
+          });
         });
       });
     }
-    Floats scales[kVectors];
-    Floats zero_points[kVectors];
-    reader.LoadBlock(k, scales, zero_points);
     ForEachAccumulator<kRows>([&](int r, int v) NBITS_LAMBDA {
-      Floats dot = hn::NegMulAdd(zero_points[v], hn::Set(kF32, totals[r].sum), dots[r][v][0]);
+      Floats dot = dots[r][v][0];
       for (int chain = 1; chain < kChains; ++chain) dot = hn::Add(dot, dots[r][v][chain]);
       AddToSums(dot, scales[v], sums + r * kWidth + v * kLanes);
     });
   }
 }
 
-// Dequantizes a slab to floats [k][kWidth].
+// This is Method::expand. It dequantizes a slab to floats [k][kWidth].
 template <int kBits>
 void Expand(const Slab& slab) {
   SlabReader<kBits> reader(slab);
   float* const first = reinterpret_cast<float*>(slab.expanded);
   float* out = first;
-  const int group = slab.group;
+  const int length = slab.group_length;
   const int64_t end = slab.k + slab.depth;
-  for (int64_t k = slab.k; k < end; k += group) {
+  for (int64_t k = slab.k; k < end; k += length) {
     Floats scales[kVectors];
     Floats zero_points[kVectors];
     reader.LoadBlock(k, scales, zero_points);
-    for (int step = 0; step < group; step += kStep, out += kStep * kWidth, reader.NextStep()) {
+    for (int step = 0; step < length; step += kStep, out += kStep * kWidth, reader.NextStep()) {
       Unrolled<kStep>([&]<int i>() NBITS_LAMBDA {
+        constexpr int kInHalf = i % kCodesPerHalf<kBits>;
+        const Words mask = hn::Set(kU32, CodeMask<kBits>(kInHalf));
+        const Floats shift_down = hn::Set(kF32, 1.0f / (1 << kInHalf * kBits));
         for (int v = 0; v < kVectors; ++v) {
-          const Floats centred = hn::MulSub(UncorrectedCode<kBits, i>(reader, v),
-                                            hn::Set(kF32, kCorrections<kBits>[i]), zero_points[v]);
+          const Words in_place = hn::And(HalfWord<i / kCodesPerHalf<kBits>>(reader, v), mask);
+          const Floats centred = hn::MulSub(hn::ConvertTo(kF32, hn::BitCast(kI32, in_place)),
+                                            shift_down, zero_points[v]);
           hn::Store(hn::Mul(centred, scales[v]), kF32, out + i * kWidth + v * kLanes);
         }
       });
@@ -133,7 +178,7 @@ void Expand(const Slab& slab) {
   if (end > slab.layout->K) std::fill(first + (slab.layout->K - slab.k) * kWidth, out, 0.0f);
 }
 
-// The plain matrix product of a tile and a dequantized slab.
+// The expanding method is an ordinary matrix product of a tile and a dequantized slab.
 template <int kRows>
 void MultiplyExpanded(const Slab& slab, const StagedTile& tile, Lookahead lookahead,
                       float* HWY_RESTRICT sums) {
@@ -151,10 +196,8 @@ void MultiplyExpanded(const Slab& slab, const StagedTile& tile, Lookahead lookah
     });
     w += kStep * kWidth;
   }
-  ForEachAccumulator<kRows>([&](int r, int v) NBITS_LAMBDA {
-    float* sum = sums + r * kWidth + v * kLanes;
-    hn::Store(hn::Add(hn::Load(kF32, sum), dots[r][v]), kF32, sum);
-  });
+  ForEachAccumulator<kRows>(
+      [&](int r, int v) NBITS_LAMBDA { AddToSums(dots[r][v], sums + r * kWidth + v * kLanes); });
 }
 
 template <int kBits>
@@ -163,21 +206,22 @@ void AddMethods(Methods& methods) {
   // quarters in the other.
   constexpr int kDirectRows = kRegisters / 2 / kVectors;
   constexpr int kExpandedRows = kRegisters * 3 / 4 / kVectors;
-  methods.level0.push_back({.tile_rows = kDirectRows,
-                            .max_group = kMaxGroup,
+  methods.level0.push_back({.safeguard = Safeguard::kOverflow,
+                            .tile_rows = kDirectRows,
+                            .max_group_length = kMaxGroupLength,
                             .value_bytes = sizeof(float),
                             .slab_depth = kPackedBytes * 8 / kBits / kWidth,
-                            .stage = Stage<kBits, true>,
+                            .stage = Stage</*kWithSums=*/true>,
                             .multiply = ForEachHeight<kDirectRows>(
                                 []<int kRows>() { return MultiplyDirect<kBits, kRows>; })});
   // Expanding costs as much as unpacking for three tiles does.
   methods.level0.push_back({.scope = {.least_rows = 3 * kDirectRows + 1},
                             .tile_rows = kExpandedRows,
-                            .max_group = kMaxGroup,
+                            .max_group_length = kMaxGroupLength,
                             .value_bytes = sizeof(float),
                             .slab_depth = kExpandedBytes / sizeof(float) / kWidth,
                             .expanded_bytes = kExpandedBytes,
-                            .stage = Stage<kBits, false>,
+                            .stage = Stage</*kWithSums=*/false>,
                             .expand = Expand<kBits>,
                             .multiply = ForEachHeight<kExpandedRows>(
                                 []<int kRows>() { return MultiplyExpanded<kRows>; })});
@@ -186,7 +230,7 @@ void AddMethods(Methods& methods) {
 }  // namespace
 
 void AddFloatKernels(Kernels& kernels) {
-  Unrolled<3>([&]<int i>() { AddMethods<2 << i>(kernels.methods[i]); });
+  ForEachCodeWidth(kernels, []<int kBits>(Methods& methods) { AddMethods<kBits>(methods); });
 }
 
 }  // namespace nbits::optimized::HWY_NAMESPACE

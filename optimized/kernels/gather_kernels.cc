@@ -1,6 +1,7 @@
 // GatherBlockQuantized: dequantizes rows straight from the table into the output.
 
 #include <algorithm>
+#include <cstdlib>
 #include <cstring>
 
 // clang-format off
@@ -15,6 +16,7 @@ HWY_BEFORE_NAMESPACE();
 namespace nbits::optimized::HWY_NAMESPACE {
 namespace {
 
+// Returns one vector's worth of neighbouring codes, and reads no byte beyond them.
 template <int kBits>
 HWY_INLINE Ints LoadCodes(const uint8_t* from) {
   if constexpr (kBits == 8) {
@@ -43,7 +45,8 @@ HWY_INLINE Floats LoadScale(Bytes scales, int64_t index) {
   }
 }
 
-// The FP32 product of a 9-bit integer and a FLOAT16 is exact, so there is only one rounding.
+// The FP32 product of a 9-bit integer and a FLOAT16 is exact, so there is only one rounding. With
+// kStream the stores bypass the cache.
 template <int kBits, ElementType kType, bool kStream>
 HWY_INLINE void DequantizeStep(const uint8_t* codes, Ints zero_point, Floats scale, uint8_t* out) {
   Unrolled<kStep / kLanes>([&]<int part>() NBITS_LAMBDA {
@@ -102,7 +105,7 @@ HWY_INLINE void DequantizeRow(const GatherProblem& p, int64_t blocks, int64_t ro
   }
 }
 
-// The row of the table that output row `i` comes from. Negative if its index is out of range.
+// Returns the row of the table that output row `i` comes from, or -1 if its index is out of range.
 HWY_INLINE int64_t SourceRow(const GatherProblem& p, int64_t i) {
   const int64_t position = p.rows_per_slice == 1 ? i : i / p.rows_per_slice;
   int64_t slice = p.index_type == ElementType::kInt32 ? LoadElement<int32_t>(p.indices, position)
@@ -128,13 +131,22 @@ void GatherRows(const GatherProblem& p, int64_t begin, int64_t end, uint8_t* out
   }
 }
 
+// WidthIndex gives the position.
 template <ElementType kType, bool kStream>
 constexpr std::array kByWidth = {GatherRows<2, kType, kStream>, GatherRows<4, kType, kStream>,
                                  GatherRows<8, kType, kStream>};
 
 template <bool kStream>
-constexpr std::array kByType = {kByWidth<ElementType::kFloat, kStream>,
-                                kByWidth<ElementType::kFloat16, kStream>};
+auto KernelFor(const GatherFormat& format) {
+  switch (format.type) {
+    case ElementType::kFloat:
+      return kByWidth<ElementType::kFloat, kStream>[WidthIndex(format.bits)];
+    case ElementType::kFloat16:
+      return kByWidth<ElementType::kFloat16, kStream>[WidthIndex(format.bits)];
+    default:
+      std::abort();  // optimized/supported.h lets no other type through.
+  }
+}
 
 void Gather(const GatherProblem& p, int64_t begin, int64_t end, bool uncached, uint8_t* output) {
   // Streaming stores need whole, aligned vectors.
@@ -142,8 +154,7 @@ void Gather(const GatherProblem& p, int64_t begin, int64_t end, bool uncached, u
       (reinterpret_cast<uintptr_t>(output) | p.row_length * FloatBytes(p.type)) %
       (kStep * FloatBytes(p.type));
   const bool stream = uncached && misalignment == 0;
-  const auto& by_type = stream ? kByType<true> : kByType<false>;
-  by_type[p.type == ElementType::kFloat16][WidthIndex(p.bits)](p, begin, end, output);
+  (stream ? KernelFor<true>(p) : KernelFor<false>(p))(p, begin, end, output);
   if (stream) hwy::FlushStream();
 }
 

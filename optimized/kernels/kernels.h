@@ -2,17 +2,24 @@
 //
 // A kernel holds no state, allocates nothing, starts no thread and trusts its arguments. It touches
 // no byte outside the caller's operands, whatever their size and alignment.
+//
+// MatMulNBits multiplies a tile of A by a slab of a panel of W at a time. panel.h defines the words
+// panel, step and group, and this file defines tile, slab and method.
 
 #ifndef NBITS_OPTIMIZED_KERNELS_KERNELS_H_
 #define NBITS_OPTIMIZED_KERNELS_KERNELS_H_
 
 #include <array>
-#include <bit>
 #include <cstdint>
+#include <cstdlib>
 #include <limits>
+#include <span>
 #include <vector>
 
+#include "base/bytes.h"
+#include "base/integers.h"
 #include "optimized/kernels/panel.h"
+#include "optimized/kernels/safeguards.h"
 #include "schema/gather_block_quantized.h"
 #include "schema/matmul_weights.h"
 
@@ -20,53 +27,59 @@ namespace nbits::optimized {
 
 inline constexpr int kMaxTileRows = 32;
 
-// Of one row's activations in one group.
+// What a micro-kernel needs to know about one row's activations in one group, besides their values.
+// Form::kPaired (see quads-inl.h) uses the second member of each union, and all others the first.
 struct GroupTotals {
   union {
-    float sum;      // Of the values as they are multiplied. Times the zero point, it is subtracted.
-    int32_t start;  // For paired digits: what their sums start from.
+    float sum;      // The kernel multiplies this sum of the activations by the zero point.
+    int32_t start;  // The sums of the top digits' products start from this value.
   };
   union {
-    float unit;      // What 1 stands for, where the values are integers.
-    float exponent;  // For paired digits: its log2.
+    float unit;      // Where activations are staged as integers, 1 stands for this much.
+    float exponent;  // This is log2(unit).
   };
 };
 
-// A tile is the few rows of A that a micro-kernel multiplies at once. Staging interleaves them, so
-// that the kernel reads one forward stream at constant offsets:
+// A tile is the few rows of A that a micro-kernel multiplies at once, often called `mr`. Staging
+// converts them to the form that the kernel multiplies. It also interleaves them, so that the
+// kernel reads one forward stream at constant offsets:
 //
-//   values   [step][row][kStep]           floats; zero beyond K
-//        or  [run][row][digit][run]       bytes; a run is a step, or for AMX a group
+//   values   [step][row][kStep]                floats, which are zero beyond K
+//        or  [run][row][digit][run length]     bytes; a run is a step or a group (see digits-inl.h)
 //   totals   [group][row]
+//   notes    [row]
 struct StagedTile {
   uint8_t* values;
   GroupTotals* totals;
+  RowNotes* notes;
   int rows;
 };
 
-// The part of a panel from k to k + depth, both whole groups.
+// A slab is the part of a panel that is multiplied while it stays in the L1 cache. It reaches from
+// `k` to `k + depth`, which are both whole numbers of groups. The depth is often called `kc`.
 struct Slab {
   const PanelLayout* layout;
-  const uint8_t* head;   // The panel's.
-  const uint8_t* codes;  // From k on.
+  const uint8_t* head;   // This is the head of the whole panel.
+  const uint8_t* codes;  // These start at `k`.
   int64_t k;
   int64_t depth;
-  int group;          // Its length.
-  uint8_t* expanded;  // The slab as Method::expand writes it.
+  int group_length;
+  uint8_t* expanded;  // Method::expand writes the unpacked slab here.
 };
 
-// How far ahead of their use bytes are prefetched: memory's latency times one core's bandwidth.
+// Bytes are prefetched this far ahead of their use. It is memory's latency times the bandwidth of
+// one core.
 inline constexpr int kLeadBytes = 4 << 10;
 
-// The address need not be valid.
+// Asks for the cache lines of a range of bytes. The address need not be valid.
 inline void Prefetch(const uint8_t* from, int64_t bytes) {
   __builtin_prefetch(from);
 #pragma GCC unroll 1
   for (int64_t line = 64; line < bytes; line += 64) __builtin_prefetch(from + line);
 }
 
-// Weights that are needed later. A kernel prefetches a share of them with each of its steps, so
-// that memory delivers one even stream while it works.
+// Prefetches weights that are needed later. A kernel asks for an equal share of them with each of
+// its steps, so that memory delivers one even stream while it works.
 class Lookahead {
  public:
   Lookahead(Bytes upcoming, int64_t steps)
@@ -83,57 +96,79 @@ class Lookahead {
   int64_t step_bytes_;
 };
 
-// The calls that a method is right for, and faster than those listed before it.
+// The calls for which a method is right, and faster than the methods that are listed before it.
+// Shapes and formats decide that, and values never do.
 struct Scope {
   int64_t least_rows = 1;
   int64_t most_rows = std::numeric_limits<int64_t>::max();
   int64_t least_block_size = kStep;
-  int least_groups = 0;  // Whole ones, in K.
-  bool floating_zero_points = true;
-  bool (*permitted)() = nullptr;  // If the operating system has a say. It is asked last.
+  int least_groups = 0;              // K must hold this many whole groups.
+  bool floating_zero_points = true;  // The method takes these as well as integer ones.
+  // If this is set, the operating system has to agree. It is called only if all else fits.
+  bool (*permitted)() = nullptr;
 };
 
-// How AMX's registers are shaped. That is a setting of the thread, which its owner may rely on.
-using AmxShapes = std::array<uint8_t, 64>;
-
-// One way to multiply. A direct method unpacks the codes in registers, again for each tile. An
-// expanding one unpacks a slab into L1 once, which pays when there are many tiles.
+// A method is one way to multiply: a form for the activations, and the micro-kernels that go with
+// it. A direct method unpacks the codes in registers, again for each tile. An expanding method
+// unpacks a slab into L1 once, which pays when there are many tiles.
 struct Method {
   Scope scope;
-  int tile_rows;
-  int max_group;
-  int value_bytes;  // Of a staged activation.
-  int64_t slab_depth;
-  int64_t expanded_bytes;  // Of a full slab. 0 for a direct method.
+  Safeguard safeguard = Safeguard::kNone;
+  int tile_rows;           // No tile has more rows.
+  int max_group_length;    // Longer blocks are cut into groups of this length.
+  int value_bytes;         // A staged activation takes this many bytes.
+  int64_t slab_depth;      // No slab is deeper, unless a single tile reads it.
+  int64_t expanded_bytes;  // The deepest slab expands to this size. It is 0 for a direct method.
 
   // Converts `a`, a row of A, into row `row` of the tile.
-  void (*stage)(const PanelLayout& layout, int group, const uint8_t* a, int row,
+  void (*stage)(const PanelLayout& layout, int group_length, const uint8_t* a, int row,
                 const StagedTile& tile);
 
-  // Null for a direct method.
+  // Unpacks the slab into `slab.expanded`. This is null for a direct method.
   void (*expand)(const Slab& slab);
 
-  // multiply[rows - 1] adds tile x slab to sums[row][width]. The tile starts at the slab's k.
+  // The micro-kernels, one for each height of a tile. multiply[rows - 1] adds the product of the
+  // tile and the slab to sums[row][width]. The tile starts at the slab's k.
   using Multiply = void (*)(const Slab& slab, const StagedTile& tile, Lookahead lookahead,
                             float* sums);
   std::array<Multiply, kMaxTileRows> multiply;
 
-  // Null unless `multiply` changes the shapes.
-  AmxShapes (*save_shapes)();
-  void (*restore_shapes)(const AmxShapes& shapes);
+  // If this is set, the driver has it call task(argument) for each task, which is a long series of
+  // calls to the functions above. A method whose kernels change a setting of the thread restores
+  // the setting here.
+  void (*around_task)(void (*task)(void*), void* argument);
 };
 
-// For one width of code. A call takes the last method whose scope it is in, and the first has none.
+// The kernels of MatMulNBits that are compiled for one width of code.
 struct Methods {
+  // These are the methods for each accuracy_level. A call takes the last one whose scope it is in,
+  // and every call is in the scope of the first.
   std::vector<Method> level0;
   std::vector<Method> level4;
+
+  // Adds the products of the rows' outliers with the slab to outlier_sums[row][width]. The first
+  // slab of a panel starts those sums from zero. Rows without outliers are left alone.
+  void (*add_outliers)(const Slab& slab, std::span<const RowNotes> rows, float* outlier_sums);
+
+  // Adds the product of `a`, a whole row of A as the caller gave it, and the slab to sums[width].
+  // It dequantizes each weight first and sums in FP32. Rejected rows are computed again with this.
+  void (*multiply_plainly)(const Slab& slab, const uint8_t* a, float* sums);
 };
 
-// Where tables keep 2, 4 and 8 bits.
-constexpr int WidthIndex(int bits) { return std::countr_zero(static_cast<unsigned>(bits)) - 1; }
+// Kernels are compiled for codes of these widths, and tables of kernels are in this order.
+inline constexpr std::array kCodeWidths = {2, 4, 8};
 
+// Returns the position of `bits` in kCodeWidths. optimized/supported.h lets no other width through.
+constexpr int WidthIndex(int bits) {
+  for (int i = 0; i < std::ssize(kCodeWidths); ++i) {
+    if (kCodeWidths[i] == bits) return i;
+  }
+  std::abort();
+}
+
+// All the kernels of one instruction set.
 struct Kernels {
-  int64_t target;  // Highway's number for what they were compiled for.
+  int64_t target;  // This is Highway's number for the instruction set.
   int panel_width;
 
   // These pack the panel that starts at column `n`: its head, and as many codes from `k` on as
@@ -143,15 +178,20 @@ struct Kernels {
   void (*pack_codes)(const MatMulWeights& weights, int64_t n, int64_t k, MutableBytes codes,
                      Bytes upcoming);
 
-  std::array<Methods, 3> methods;  // By WidthIndex.
+  std::array<Methods, kCodeWidths.size()> methods;  // WidthIndex gives the position.
+
+  // Completes sums[row][width] of a whole panel by adding the outliers' sums, and sets `rejected`
+  // in each row's notes. Returns whether any row is rejected. safeguards.h has the reasons.
+  bool (*review)(const PanelLayout& layout, const uint8_t* head, std::span<RowNotes> rows,
+                 const float* outlier_sums, float* sums);
 
   // Writes sums[row][width] + bias to `rows` rows and `columns` columns of Y, rounding once. `y`
-  // and `bias`, which may be null, point at the first of them.
+  // and `bias`, which may be null, point at the first of those columns.
   void (*finish)(const MatMulFormat& format, const float* sums, int rows, int columns,
                  const uint8_t* bias, uint8_t* y);
 
-  // Writes the output rows from `begin` up to `end`. `output` points at row 0. If it is
-  // `uncached`, too large to stay in a cache, they are best written past it.
+  // Writes GatherBlockQuantized's output rows from `begin` up to `end`. `output` points at row 0.
+  // `uncached` says that the output is too large for the cache, so stores should bypass it.
   void (*gather)(const GatherProblem& problem, int64_t begin, int64_t end, bool uncached,
                  uint8_t* output);
 };

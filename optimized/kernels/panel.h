@@ -1,20 +1,26 @@
 // The packed form of MatMulNBits' weights.
 //
-// A panel is `width` neighbouring columns of W, two vectors' worth. Each column has its own lane,
-// so no kernel ever sums across lanes, and one vector multiplication rescales a block of as many
-// columns as there are lanes. A panel is three planes, each a transpose of the operand it is from:
+// A panel is `width` neighbouring columns of W, two vectors' worth. That width is often called
+// `nr`. Each column has its own lane, so no micro-kernel sums across lanes, and one vector
+// multiplication rescales a block of as many columns as there are lanes. A panel is stored as
+// planes, and all but the gains are the transpose of one operand:
 //
 //                  column 0      column 1            column width - 1
 //   scales       [ block 0    ][ block 0    ] ... [ block 0    ]      in the node's type
 //                ...
 //   zero points  like the codes if packed, like the scales if floating
+//   gains        one number for each block, at level 0 only
 //   codes        [ word 0     ][ word 0     ] ... [ word 0     ]      32-bit words, as in B
 //                [ word 1     ][ word 1     ] ... [ word 1     ]
 //                ...
 //
+// The planes before the codes are the panel's head. A block's gain estimates the mean of its
+// squared weights, summed over the columns. That is how much it amplifies noise in the activations
+// (see safeguards.h).
+//
 // The bits inside a word stay where B has them; the activations are arranged to match. So packing
-// is cheap enough to do on every call when the weights are not prepared, and a panel is no larger
-// than its source. The exception is INT3, whose codes are widened to 4 bits.
+// is cheap enough to do on every call when the weights are not prepared. Apart from the gains a
+// panel is no larger than its source, except that 3-bit codes are widened to 4 bits.
 
 #ifndef NBITS_OPTIMIZED_KERNELS_PANEL_H_
 #define NBITS_OPTIMIZED_KERNELS_PANEL_H_
@@ -23,49 +29,73 @@
 #include <bit>
 #include <cstdint>
 
+#include "base/bytes.h"
+#include "base/integers.h"
 #include "schema/matmul_weights.h"
 
 namespace nbits::optimized {
 
-// Kernels advance along K in steps of the smallest block.
+// A panel is this many vectors wide. With two, each broadcast activation serves two
+// multiplications, and the accumulators of six rows still fit in 16 registers.
+inline constexpr int kVectors = 2;
+
+// Kernels advance along K by this many activations at a time, a step. It is the smallest block.
 inline constexpr int kStep = 16;
 
-// A group is the part of a block that is summed before it is rescaled. At this length rescaling
-// costs a few percent, and an integer sum, at most 128 * 127 * 255, is still exact as a float.
-inline constexpr int kMaxGroup = 128;
+// A group is a block, or the part of a long block, whose products are summed before they are
+// multiplied by the scale. At this length rescaling costs a few percent, and an integer sum, at
+// most 128 * 127 * 255, is still exact as a float.
+inline constexpr int kMaxGroupLength = 128;
 
+// An estimate needs FP32's range, but not its precision.
+inline constexpr ElementType kGainType = ElementType::kBfloat16;
+
+// The sizes of a panel and its planes. The format must be supported (see optimized/supported.h),
+// which keeps all of them far from overflow.
 struct PanelLayout : MatMulFormat {
   PanelLayout(const MatMulFormat& format, int panel_width)
       : MatMulFormat(format),
         width(panel_width),
         code_bits(bits == 3 ? 4 : bits),
         block_shift(std::countr_zero(static_cast<uint64_t>(block_size))),
-        depth(RoundUp(K, std::min<int64_t>(block_size, kMaxGroup))),
+        depth(RoundUp(K, std::min<int64_t>(block_size, kMaxGroupLength))),
         zero_points_offset(scale_stride() * width),
-        head_bytes(zero_points_offset + ZeroPointBytes() * width),
+        gains_offset(zero_points_offset + ZeroPointBytes() * width),
+        head_bytes(gains_offset + GainBytes()),
         bytes(head_bytes + CodeBytes(depth)) {}
 
-  // Of a panel's codes for so much of K.
+  // Returns the bytes that a panel's codes take for `length` rows of W.
   int64_t CodeBytes(int64_t length) const { return length * code_bits / 8 * width; }
 
   int64_t panels() const { return CeilDiv(N, width); }
 
+  // Returns the number of blocks, rounded up to whole vectors.
+  int64_t padded_blocks() const { return RoundUp(blocks(), width / kVectors); }
+
   int width;
-  int code_bits;
-  int block_shift;  // log2(block_size)
-  int64_t depth;    // K in whole groups. B has codes that far, since it stores whole blocks.
+  int code_bits;    // A code takes this many bits in the panel.
+  int block_shift;  // This is log2(block_size).
+  // This is K, rounded up to whole groups. B has codes that far, since it stores whole blocks.
+  int64_t depth;
   int64_t zero_points_offset;
-  int64_t head_bytes;  // The scales and zero points, which the codes follow.
-  int64_t bytes;       // Of one panel.
+  int64_t gains_offset;
+  int64_t head_bytes;  // The codes start here.
+  int64_t bytes;       // This is the size of one whole panel.
 
  private:
+  // The padding keeps the codes aligned to a vector.
+  int64_t GainBytes() const {
+    return accuracy_level == 0 ? RoundUp(blocks(), width) * FloatBytes(kGainType) : 0;
+  }
+
+  // Packed zero points are transposed as whole 32-bit words.
   int64_t ZeroPointBytes() const {
     return RoundUp(zero_point_stride(), zero_points == ZeroPoints::kPacked ? 4 : 1);
   }
 };
 
-// What the panel at column `n` takes from an operand with `stride` bytes for each column. Beyond
-// the last column that is nothing.
+// Returns the bytes that the panel at column `n` is packed from, of an operand that has `stride`
+// bytes for each column. Beyond the last column there are none.
 inline Bytes PanelSource(Bytes operand, int64_t stride, int64_t n, int width) {
   const Bytes rest = operand.subspan(std::min<size_t>(n * stride, operand.size()));
   return rest.first(std::min<size_t>(width * stride, rest.size()));

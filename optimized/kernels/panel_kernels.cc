@@ -1,6 +1,7 @@
 // Into and out of panels: packing the weights, and writing finished sums to Y.
 
 #include <algorithm>
+#include <cstdlib>
 #include <cstring>
 
 // clang-format off
@@ -37,7 +38,8 @@ HWY_INLINE void TransposeParts(Chunk& chunk) {
   chunk[3] = hn::BitCast(kU32, hn::InterleaveUpper(u64, high01, high23));
 }
 
-// The ways to write a transposed chunk into four rows of a plane, as vector `v` of each.
+// The next three are the ways to write a transposed chunk into four rows of a plane, as vector `v`
+// of each row. kConsumedBytes is how much of each column the chunk has used.
 
 struct KeepWords {
   static constexpr int kConsumedBytes = 16;
@@ -103,7 +105,7 @@ HWY_INLINE void PackRound(const uint8_t* from, int64_t stride, uint8_t* to, Look
   }
 }
 
-// Part of an operand that has `stride` bytes for each column.
+// The columns of one panel, in an operand that has `stride` bytes for each column.
 struct Columns {
   Columns(Bytes operand, int64_t column_bytes, int64_t n, int64_t skipped_bytes = 0)
       : first(operand.data() + n * column_bytes + skipped_bytes),
@@ -113,7 +115,7 @@ struct Columns {
 
   const uint8_t* first;
   int64_t stride;
-  int64_t length;  // From `first` to the end of its column.
+  int64_t length;  // There are this many bytes from `first` to the end of its column.
   int count;
 };
 
@@ -142,6 +144,99 @@ void PackPlane(const Columns& columns, MutableBytes plane, Bytes upcoming) {
   }
 }
 
+// A gain needs the mean square of `code - zero point`. That is estimated as the sum of the mean
+// squared distances of the codes and of the zero points from the middle of the codes' range.
+HWY_INLINE Floats DistanceFromMiddle(Floats values, int bits) {
+  return hn::Sub(values, hn::Set(kF32, static_cast<float>(1 << (bits - 1))));
+}
+
+// Returns the sum of the squared distances from the middle of the first `count` integers in each of
+// `columns` words.
+HWY_INLINE float SquaredDistances(const uint8_t* words, int columns, int count, int bits) {
+  Floats squares = hn::Zero(kF32);
+  for (int first = 0; first < columns; first += kLanes) {
+    const auto present = hn::FirstN(kF32, columns - first);
+    Ints rest = LoadAs(kI32, words + first * sizeof(uint32_t));
+    for (int i = 0; i < count; ++i, rest = hn::ShiftRightSame(rest, bits)) {
+      const Floats value = hn::ConvertTo(kF32, hn::And(rest, hn::Set(kI32, (1 << bits) - 1)));
+      const Floats distance = hn::IfThenElseZero(present, DistanceFromMiddle(value, bits));
+      squares = hn::MulAdd(distance, distance, squares);
+    }
+  }
+  return hn::ReduceSum(kF32, squares);
+}
+
+// Returns the mean squared distance of a panel's codes from the middle. Reading them all would take
+// as long as packing them, so it takes a few from each column, at different places along K. A
+// sample can be too small by chance, so the result is at least what normally distributed weights
+// give: a standard deviation of a fifth of the range.
+float CodeVariance(const MatMulWeights& w, int64_t n, int columns) {
+  const float least_deviation = static_cast<float>(1 << w.bits) / 5;
+  const float least = least_deviation * least_deviation;
+  // Eight codes fill whole bytes. Leaving out the last eight keeps a word inside the column.
+  const int64_t places = w.K / 8 - 1;
+  if (places < 1) return least;
+  const int64_t stride = w.code_stride();
+  uint8_t words[kRowBytes] = {};
+  for (int column = 0; column < columns; ++column) {
+    const int64_t at = (n + column) * stride + places * column / kWidth * w.bits;
+    std::memcpy(words + column * sizeof(uint32_t), &w.codes[at], sizeof(uint32_t));
+  }
+  const int count = std::min(8, 32 / w.bits);
+  return std::max(least, SquaredDistances(words, columns, count, w.bits) / (columns * count));
+}
+
+// This is like LoadFloats, but elements beyond the end of the array are zero.
+HWY_INLINE Floats LoadWithin(ElementType type, Bytes array, int64_t index) {
+  const Bytes rest = array.subspan(index * FloatBytes(type));
+  if (HWY_LIKELY(rest.size() >= kVectorBytes)) return LoadFloats(type, rest.data(), 0);
+  uint8_t edge[kVectorBytes] = {};
+  std::ranges::copy(rest, edge);
+  return LoadFloats(type, edge, 0);
+}
+
+// Writes the gains of the panel at column `n`. It reads the operands, in which a column's blocks
+// are neighbours, so each lane sums up one block.
+template <ElementType kType>
+void WriteGains(const MatMulWeights& w, const PanelLayout& layout, int64_t n, uint8_t* head) {
+  const int64_t blocks = layout.blocks();
+  const int columns = std::min<int64_t>(kWidth, w.N - n);
+  const bool floating = w.zero_points == ZeroPoints::kFloating;
+  float mean_square = CodeVariance(w, n, columns);
+  if (w.zero_points == ZeroPoints::kPacked) {
+    // These cannot stray far, so those of the first block stand for all.
+    mean_square += SquaredDistances(head + layout.zero_points_offset, columns, 1, w.bits) / columns;
+  }
+  const Floats variance = hn::Set(kF32, mean_square);
+  // The usual panel needs no care: it is whole, and a vector that starts in it ends in `scales`.
+  const bool usual = !floating && (n + kWidth) * blocks + kLanes <= w.N * blocks;
+  for (int64_t first = 0; first < blocks; first += kLanes) {
+    int64_t at = n * blocks + first;
+    Floats gains = hn::Zero(kF32);
+    if (usual) {
+      Floats squares[2] = {gains, gains};
+      Unrolled<kWidth>([&]<int column>() NBITS_LAMBDA {
+        const Floats scale = LoadFloats(kType, w.scales.data(), at);
+        squares[column % 2] = hn::MulAdd(scale, scale, squares[column % 2]);
+        at += blocks;
+      });
+      gains = hn::Mul(hn::Add(squares[0], squares[1]), variance);
+    } else {
+      for (int column = 0; column < columns; ++column, at += blocks) {
+        const Floats scale = LoadWithin(kType, w.scales, at);
+        const Floats distance =
+            floating ? DistanceFromMiddle(LoadWithin(kType, w.zero_point_bytes, at), w.bits)
+                     : hn::Zero(kF32);
+        gains = hn::MulAdd(hn::Mul(scale, scale), hn::MulAdd(distance, distance, variance), gains);
+      }
+    }
+    // The lanes beyond the last block have read the next column.
+    gains = hn::IfThenElseZero(hn::FirstN(kF32, std::min<int64_t>(kLanes, blocks - first)), gains);
+    gains = hn::Add(gains, hn::Set(kF32, kLeastGain));
+    StoreFloats(gains, kGainType, head + layout.gains_offset, first);
+  }
+}
+
 void PackHead(const MatMulWeights& w, const PanelLayout& layout, int64_t n, uint8_t* head) {
   const auto pack = [&](auto plane, Bytes operand, int64_t stride, int64_t begin, int64_t end) {
     plane(Columns(operand, stride, n), {head + begin, head + end},
@@ -150,9 +245,21 @@ void PackHead(const MatMulWeights& w, const PanelLayout& layout, int64_t n, uint
   const auto words = PackPlane<KeepWords>;
   const auto floats = FloatBytes(w.type) == 4 ? words : PackPlane<SplitHalves>;
   pack(floats, w.scales, w.scale_stride(), 0, layout.zero_points_offset);
-  if (w.zero_points == ZeroPoints::kAbsent) return;
-  pack(w.zero_points == ZeroPoints::kFloating ? floats : words, w.zero_point_bytes,
-       w.zero_point_stride(), layout.zero_points_offset, layout.head_bytes);
+  if (w.zero_points != ZeroPoints::kAbsent) {
+    pack(w.zero_points == ZeroPoints::kFloating ? floats : words, w.zero_point_bytes,
+         w.zero_point_stride(), layout.zero_points_offset, layout.gains_offset);
+  }
+  if (layout.gains_offset == layout.head_bytes) return;
+  switch (w.type) {
+    case ElementType::kFloat:
+      return WriteGains<ElementType::kFloat>(w, layout, n, head);
+    case ElementType::kFloat16:
+      return WriteGains<ElementType::kFloat16>(w, layout, n, head);
+    case ElementType::kBfloat16:
+      return WriteGains<ElementType::kBfloat16>(w, layout, n, head);
+    default:
+      std::abort();  // optimized/supported.h lets no other type through.
+  }
 }
 
 void PackCodes(const MatMulWeights& w, int64_t n, int64_t k, MutableBytes codes, Bytes upcoming) {

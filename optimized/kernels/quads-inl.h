@@ -1,4 +1,5 @@
-// The two places that the integer micro-kernel takes its weights from.
+// The two places that the integer micro-kernel takes its weights from: a packed slab, and an
+// expanded one. Both readers have the same interface.
 //
 // Shifting a word and masking its bytes gives a quad: four codes of one column, one in each byte.
 // A 4-bit word gives the quads (0, 2, 4, 6) and (1, 3, 5, 7). Staging puts the activations in the
@@ -19,7 +20,7 @@ namespace nbits::optimized::HWY_NAMESPACE {
 
 inline constexpr int kQuadsPerStep = kStep / 4;
 
-// Which activation of a step each staged byte is.
+// Returns, for each staged byte of a step, which of the step's activations it belongs to.
 constexpr std::array<uint8_t, kStep> QuadOrder(int bits) {
   const int per_byte = 8 / bits;
   std::array<uint8_t, kStep> order;
@@ -30,21 +31,23 @@ constexpr std::array<uint8_t, kStep> QuadOrder(int bits) {
   return order;
 }
 
-inline constexpr std::array kQuadOrders = {QuadOrder(2), QuadOrder(4),
-                                           QuadOrder(8)};  // By WidthIndex.
+// WidthIndex gives the position.
+inline constexpr std::array kQuadOrders = {QuadOrder(2), QuadOrder(4), QuadOrder(8)};
 
-// How weights and activations meet in a dot product.
+// A form says how weights and activations meet in a dot product. A centred code is `code - zero
+// point`.
 enum class Form {
-  // Unsigned codes times signed digits. Each group of each row pays one multiplication for its zero
-  // point.
+  // Unsigned codes, straight from the panel, multiply signed digits. Each group of each row pays
+  // one more multiplication for its zero point.
   kPacked,
 
-  // Unsigned digits times `code - zero point`, which fits a signed byte if the codes are narrow.
-  // The top digit is 128 too large. What that adds is the same for all rows, and the sums start
-  // from its negative: zero points cost nothing.
+  // Unsigned digits multiply centred codes, which fit a signed byte if the codes are narrow. To be
+  // unsigned, the top digit is made 128 too large. The surplus that this adds is the same for all
+  // rows, and the sums start from its negative. So zero points cost nothing.
   kCentred,
 
-  // Centred, but two top digits x and two weights w take one multiplication (Winograd, 1968):
+  // This is like kCentred, but a pair of top digits x and a pair of centred codes w take only one
+  // multiplication (Winograd, 1968):
   //
   //   x0 w0 + x1 w1 = (128 + x0 + w1) (x1 + w0) - (128 + x0) x1 - (128 + w1) w0
   //
@@ -52,9 +55,13 @@ enum class Form {
   // It pays where the two additions have units of their own, as on AMD.
   kPaired,
 
-  // Signed digits times centred codes, a whole group in one instruction of AMX.
+  // Signed digits multiply centred codes, a whole group in one instruction of a matrix unit.
   kMatrix,
 };
+
+// Returns the width of code that a micro-kernel is compiled for. Narrow codes all look alike once
+// they are expanded, so the kernel for 4 bits serves them all.
+constexpr int BitsAsRead(Form form, int bits) { return form == Form::kPacked ? bits : 4; }
 
 HWY_INLINE Words AddBytes(Words a, Words b) {
   return hn::BitCast(kU32, hn::Add(hn::BitCast(kU8, a), hn::BitCast(kU8, b)));
@@ -64,16 +71,16 @@ HWY_INLINE Words SubtractBytes(Words a, Words b) {
   return hn::BitCast(kU32, hn::Sub(hn::BitCast(kU8, a), hn::BitCast(kU8, b)));
 }
 
-// Straight from the panel.
+// Reads quads straight from the panel.
 template <int kBits>
 class PackedQuads : public SlabReader<kBits> {
  public:
-  static constexpr bool kNarrow = kBits < 8;
-
   HWY_INLINE explicit PackedQuads(const Slab& slab) : SlabReader<kBits>(slab) {}
 
+  // Returns what the current group's sums start from.
   HWY_INLINE Ints Start(int) const { return hn::Zero(kI32); }
 
+  // Returns quad number kQuad of the current step.
   template <int kQuad>
   HWY_INLINE Words Quad(int vector) const {
     constexpr int kQuadsPerWord = 8 / kBits;
@@ -82,18 +89,21 @@ class PackedQuads : public SlabReader<kBits> {
                    hn::Set(kU32, 0x01010101U * ((1 << kBits) - 1)));
   }
 
+  // Loads the scales and zero points of the group at `k`, whose steps are done.
   HWY_INLINE void EndGroup(int64_t k, Floats (&scales)[kVectors],
                            Floats (&zero_points)[kVectors]) const {
     this->LoadBlock(k, scales, zero_points);
   }
 };
 
-// From a slab that Expand has written, for narrow codes with integer zero points. Each group is
-// rows of kWidth lanes: what the sums start from, the centred quads, and the scales.
+// Reads quads of centred codes from a slab that Expand has written. That takes narrow codes and
+// integer zero points. A group is stored as rows of kWidth lanes:
+//
+//   1 row                 what the sums start from
+//   group length / 4      the quads
+//   1 row                 the scales
 class CentredQuads {
  public:
-  static constexpr bool kNarrow = true;
-
   // The smallest blocks expand the most.
   static constexpr int kMostStepBytes = (kQuadsPerStep + 2) * kRowBytes;
 
@@ -101,7 +111,7 @@ class CentredQuads {
 
   HWY_INLINE Ints Start(int vector) const { return LoadAs(kI32, at_ + vector * kVectorBytes); }
 
-  // Where the current step's first quad is.
+  // Returns where the current step's first quad is.
   HWY_INLINE const uint8_t* Address(int vector) const {
     return at_ + kRowBytes + vector * kVectorBytes;
   }
@@ -112,18 +122,22 @@ class CentredQuads {
   }
   HWY_INLINE void NextStep() { at_ += kQuadsPerStep * kRowBytes; }
 
-  HWY_INLINE void EndGroup(int64_t, Floats (&scales)[kVectors], Floats (&)[kVectors]) {
-    for (int v = 0; v < kVectors; ++v) scales[v] = LoadAs(kF32, Address(v));
+  HWY_INLINE void EndGroup(int64_t, Floats (&scales)[kVectors], Floats (&zero_points)[kVectors]) {
+    for (int v = 0; v < kVectors; ++v) {
+      scales[v] = LoadAs(kF32, Address(v));
+      zero_points[v] = hn::Zero(kF32);  // They have been subtracted from the codes.
+    }
     at_ += 2 * kRowBytes;
   }
 
+  // This is Method::expand.
   template <class Product, int kBits, int kDigits, Form kForm>
   static void Expand(const Slab& slab) {
     PackedQuads<kBits> quads(slab);
     uint8_t* out = slab.expanded;
-    const int group = slab.group;
+    const int length = slab.group_length;
     const Words offsets = hn::Set(kU32, 0x80808080);
-    for (int64_t k = slab.k, end = k + slab.depth; k < end; k += group) {
+    for (int64_t k = slab.k, end = k + slab.depth; k < end; k += length) {
       Floats scales[kVectors];
       Floats zero_points[kVectors];
       quads.EndGroup(k, scales, zero_points);
@@ -135,7 +149,7 @@ class CentredQuads {
         surplus[v] = hn::Zero(kI32);
       }
       uint8_t* const first_row = std::exchange(out, out + kRowBytes);
-      for (int step = 0; step < group; step += kStep, quads.NextStep()) {
+      for (int step = 0; step < length; step += kStep, quads.NextStep()) {
         Unrolled<kQuadsPerStep / 2>([&]<int pair>() NBITS_LAMBDA {
           for (int v = 0; v < kVectors; ++v) {
             const Words w0 = SubtractBytes(quads.template Quad<2 * pair>(v), centres[v]);

@@ -15,6 +15,13 @@
 HWY_BEFORE_NAMESPACE();
 namespace nbits::optimized::HWY_NAMESPACE {
 
+// Returns the kBits-wide unsigned integer that starts at bit `first_bit` of each lane.
+template <int kBits>
+HWY_INLINE Floats FieldOf(Words words, int first_bit) {
+  const Ints shifted = hn::ShiftRightSame(hn::BitCast(kI32, words), first_bit);
+  return hn::ConvertTo(kF32, hn::And(shifted, hn::Set(kI32, (1 << kBits) - 1)));
+}
+
 // Walks a slab of a panel (see panel.h) step by step and group by group.
 template <int kBits>
 class SlabReader {
@@ -32,15 +39,15 @@ class SlabReader {
         block_shift_(slab.layout->block_shift),
         midpoint_(static_cast<float>(1 << (slab.layout->bits - 1))) {}
 
-  // Of the current step.
-  HWY_INLINE Words Word(int word, int vector) const {
+  // Returns a word of codes for each column of one vector. Words count from the current step.
+  HWY_INLINE Words Word(int64_t word, int vector) const {
     return LoadAs(kU32, codes_ + (word * kVectors + vector) * kVectorBytes);
   }
 
   HWY_INLINE void NextStep() { codes_ += kStepBytes; }
 
-  // Of the block that holds `k`. The branches go the same way every time and so cost next to
-  // nothing, whereas templates would multiply the kernels by nine.
+  // Loads the scales and zero points of the block that holds `k`. The branches go the same way
+  // every time and so cost next to nothing, whereas templates would multiply the kernels by nine.
   HWY_INLINE void LoadBlock(int64_t k, Floats (&scales)[kVectors],
                             Floats (&zero_points)[kVectors]) const {
     const int64_t block = k >> block_shift_;
@@ -53,9 +60,8 @@ class SlabReader {
     } else {
       const uint64_t bit = block * zero_point_bits_;
       for (int v = 0; v < kVectors; ++v) {
-        const auto word = LoadAs(kI32, zero_points_ + (bit / 32 * kVectors + v) * kVectorBytes);
-        const auto mask = hn::Set(kI32, (1 << kBits) - 1);
-        zero_points[v] = hn::ConvertTo(kF32, hn::And(hn::ShiftRightSame(word, bit % 32), mask));
+        const Words word = LoadAs(kU32, zero_points_ + (bit / 32 * kVectors + v) * kVectorBytes);
+        zero_points[v] = FieldOf<kBits>(word, bit % 32);
       }
     }
   }
@@ -78,24 +84,25 @@ class SlabReader {
 
 // Staging takes as many groups at a time as a vector has lanes, so that whatever is computed once
 // for a group is one lane's work. This is such a batch of a row of A, as floats.
-template <int kGroup>
+template <int kGroupLength>
 struct GroupBatch {
-  static constexpr int kLength = kLanes * kGroup;
+  static constexpr int kLength = kLanes * kGroupLength;
 
-  // Zero beyond K.
+  // Returns a vector of one group's activations, from its element `i` on. They are zero beyond K.
   HWY_INLINE Floats Values(int group, int i) const {
-    return LoadFloats(ElementType::kFloat, floats, group * kGroup + i);
+    return LoadFloats(ElementType::kFloat, floats, group * kGroupLength + i);
   }
 
   // Staging reads in bursts, which the hardware alone does not keep up with.
   HWY_INLINE void Prefetch(int group, int i) const {
-    hwy::Prefetch(upcoming + (group * kGroup + i) * size);
+    hwy::Prefetch(upcoming + (group * kGroupLength + i) * element_bytes);
   }
 
   const uint8_t* floats;
-  const uint8_t* upcoming;
-  int64_t size;  // Of an element of A.
-  int groups;
+  const uint8_t* upcoming;  // This is a later part of A, which is prefetched.
+  int64_t element_bytes;    // This is the size of an element of A.
+  int64_t k;                // The batch starts at this activation.
+  int groups;               // The last batch of a row may have fewer than kLanes.
 };
 
 // Writes `count` elements of `from` as floats, and then zeros up to `padded_count`.
@@ -110,31 +117,33 @@ HWY_NOINLINE inline void Widen(ElementType type, const uint8_t* from, int count,
   hn::Store(LoadFloats(type, edge, 0), kF32, to + whole);
 }
 
-// Calls body(batch) for each batch of a row of A. `group` is at most kGroup, and is a constant to
-// the body, whose loops are short.
-template <int kGroup, class Body>
-HWY_INLINE void ForEachBatch(const PanelLayout& layout, int group, const uint8_t* a,
+// Calls body(batch) for each batch of a row of A. `group_length` is at most kGroupLength. It
+// becomes part of the batch's type, because the body's loops are short and need to be unrolled.
+template <int kGroupLength, class Body>
+HWY_INLINE void ForEachBatch(const PanelLayout& layout, int group_length, const uint8_t* a,
                              const Body& body) {
-  if constexpr (kGroup > kStep) {
-    if (group < kGroup) return ForEachBatch<kGroup / 2>(layout, group, a, body);
+  if constexpr (kGroupLength > kStep) {
+    if (group_length < kGroupLength)
+      return ForEachBatch<kGroupLength / 2>(layout, group_length, a, body);
   }
-  constexpr int kLength = GroupBatch<kGroup>::kLength;
+  constexpr int kLength = GroupBatch<kGroupLength>::kLength;
   const int size = FloatBytes(layout.type);
   HWY_ALIGN float widened[kLength];
   for (int64_t k = 0; k < layout.K; k += kLength, a += kLength * size) {
     const int count = std::min<int64_t>(kLength, layout.K - k);
-    const int groups = CeilDiv(count, kGroup);
-    GroupBatch<kGroup> batch = {a, a + std::max(kLength * size, kLeadBytes), size, groups};
-    if (layout.type != ElementType::kFloat || count % kGroup != 0) {
-      Widen(layout.type, a, count, groups * kGroup, widened);
+    const int groups = CeilDiv(count, kGroupLength);
+    GroupBatch<kGroupLength> batch = {a, a + std::max(kLength * size, kLeadBytes), size, k, groups};
+    if (layout.type != ElementType::kFloat || count % kGroupLength != 0) {
+      Widen(layout.type, a, count, groups * kGroupLength, widened);
       batch.floats = reinterpret_cast<const uint8_t*>(widened);
     }
     body(batch);
   }
 }
 
-// Lane i of the result is all lanes of vectors[i] joined. That takes three operations for each
-// vector, where reducing them one by one takes up to eight. `vectors` is used up.
+// Reduces each of kLanes vectors with `join`, and returns the result for vectors[i] in lane i. That
+// takes three operations for each vector, where reducing them one by one takes up to eight. It
+// overwrites `vectors`.
 template <class V, class Join>
 HWY_INLINE V ReduceEach(V (&vectors)[kLanes], const Join& join) {
   const hn::DFromV<V> d;

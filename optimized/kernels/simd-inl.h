@@ -1,4 +1,5 @@
-// The vector vocabulary of all kernels: tags, and loads and stores of the three floating types.
+// What all kernels are written with: Highway's tags and vector types, the sizes that follow from
+// them, unrolled loops, and loads and stores of the three floating types.
 
 #if defined(NBITS_OPTIMIZED_KERNELS_SIMD_INL_H_) == defined(HWY_TARGET_TOGGLE)
 #ifdef NBITS_OPTIMIZED_KERNELS_SIMD_INL_H_
@@ -36,11 +37,8 @@ inline constexpr int kLanes = hn::MaxLanes(kF32);
 inline constexpr int kVectorBytes = 4 * kLanes;
 inline constexpr int kRegisters = HWY_ARCH_X86 && kLanes < 16 ? 16 : 32;
 
-// A panel is this many vectors wide. With two, each broadcast activation serves two
-// multiplications, and the accumulators of six rows still fit in 16 registers.
-inline constexpr int kVectors = 2;
-inline constexpr int kWidth = kVectors * kLanes;
-inline constexpr int kRowBytes = kVectors * kVectorBytes;  // A word of each column.
+inline constexpr int kWidth = kVectors * kLanes;           // A panel has this many columns.
+inline constexpr int kRowBytes = kVectors * kVectorBytes;  // A row has one word of each column.
 
 // An expanded slab takes half of a 32 KB L1 cache. Activations and sums stream through the rest.
 inline constexpr int kExpandedBytes = 16 << 10;
@@ -48,7 +46,10 @@ inline constexpr int kExpandedBytes = 16 << 10;
 // A packed slab stays in L1 from one tile to the next, beside their activations.
 inline constexpr int kPackedBytes = 8 << 10;
 
-// A lambda that works on vectors.
+// Codes are narrow if `code - zero point` fits a signed byte.
+constexpr bool IsNarrow(int bits) { return bits < 8; }
+
+// Every lambda that works on vectors needs this, to be compiled for the current target and inlined.
 #define NBITS_LAMBDA HWY_ATTR __attribute__((always_inline))
 
 // Calls body.operator()<i>() for each i below kCount. Every index is a constant, so arrays of
@@ -66,8 +67,25 @@ HWY_INLINE void ForEachAccumulator(const Body& body) {
   Unrolled<kRows * kVectors>([&]<int i>() NBITS_LAMBDA { body(i / kVectors, i % kVectors); });
 }
 
+// Calls body.operator()<bits>(methods) for each width of code, with the methods of that width.
+template <class Body>
+void ForEachCodeWidth(Kernels& kernels, const Body& body) {
+  Unrolled<kCodeWidths.size()>(
+      [&]<int i>() { body.template operator()<kCodeWidths[i]>(kernels.methods[i]); });
+}
+
+// These add `dot`, or `dot * scale`, to one vector of sums in memory.
+HWY_INLINE void AddToSums(Floats dot, float* sums) {
+  hn::Store(hn::Add(hn::Load(kF32, sums), dot), kF32, sums);
+}
 HWY_INLINE void AddToSums(Floats dot, Floats scale, float* sums) {
   hn::Store(hn::MulAdd(dot, scale, hn::Load(kF32, sums)), kF32, sums);
+}
+
+// Returns the larger of two floats whose sign bits are clear. They are compared as integers, so
+// that NaN and infinity win on every instruction set.
+HWY_INLINE Floats LargerMagnitude(Floats a, Floats b) {
+  return hn::BitCast(kF32, hn::Max(hn::BitCast(kI32, a), hn::BitCast(kI32, b)));
 }
 
 // Makes the compiler compute `v` here. Left alone, it regroups an unrolled chain of integer
@@ -79,7 +97,7 @@ HWY_INLINE void Pin([[maybe_unused]] V& v) {
 #endif
 }
 
-// The vector whose 128-bit or smaller parts are part(first), part(first + 1), and so on.
+// Returns the vector whose parts, of 128 bits or less, are part(first), part(first + 1), and so on.
 template <class D, class Part>
 HWY_INLINE hn::Vec<D> Assemble(D d, const Part& part, int first = 0) {
   constexpr int kParts = hn::MaxLanes(d) / HWY_MAX_LANES_V(decltype(part(0)));
@@ -91,6 +109,7 @@ HWY_INLINE hn::Vec<D> Assemble(D d, const Part& part, int first = 0) {
   }
 }
 
+// Returns the lanes of a vector as an array.
 template <class V>
 HWY_INLINE auto LanesOf(V v) {
   std::array<hn::TFromV<V>, HWY_MAX_LANES_V(V)> lanes;
@@ -118,7 +137,8 @@ HWY_INLINE hn::Vec<D> WidenFloat16(D d, V halves) {
   return hn::IfThenElse(hn::Ge(hn::Abs(wide), hn::Set(d, 0x1p16f)), hn::Or(wide, hn::Inf(d)), wide);
 }
 
-// Elements from `index` on, of an array of `type`.
+// Returns a vector of the elements from `index` on, of an array of `type`. Here and below that is
+// FLOAT, FLOAT16 or BFLOAT16, since optimized/supported.h lets no other type through.
 HWY_INLINE Floats LoadFloats(ElementType type, const uint8_t* array, int64_t index) {
   if (type == ElementType::kFloat) return LoadAs(kF32, array + 4 * index);
   const auto halves = LoadAs(hn::Rebind<uint16_t, decltype(kF32)>(), array + 2 * index);
@@ -126,7 +146,7 @@ HWY_INLINE Floats LoadFloats(ElementType type, const uint8_t* array, int64_t ind
   return hn::BitCast(kF32, hn::ShiftLeft<16>(hn::PromoteTo(kU32, halves)));
 }
 
-// Rounds to nearest, ties to even.
+// Stores a vector from `index` on, rounded to nearest with ties to even.
 template <class V>
 HWY_INLINE void StoreFloats(V v, ElementType type, uint8_t* array, int64_t index) {
   if (type == ElementType::kFloat) {
@@ -138,7 +158,7 @@ HWY_INLINE void StoreFloats(V v, ElementType type, uint8_t* array, int64_t index
   }
 }
 
-// The table of a micro-kernel's tile heights: pick.operator()<rows>() for 1 to kTileRows.
+// Returns the table for Method::multiply. It holds pick.operator()<rows>() for 1 to kTileRows rows.
 template <int kTileRows, class Pick>
 std::array<Method::Multiply, kMaxTileRows> ForEachHeight(const Pick& pick) {
   std::array<Method::Multiply, kMaxTileRows> table = {};

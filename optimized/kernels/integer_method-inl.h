@@ -1,0 +1,102 @@
+// The micro-kernel of the integer methods, for any dot product, form and number of digits.
+
+#if defined(NBITS_OPTIMIZED_KERNELS_INTEGER_METHOD_INL_H_) == defined(HWY_TARGET_TOGGLE)
+#ifdef NBITS_OPTIMIZED_KERNELS_INTEGER_METHOD_INL_H_
+#undef NBITS_OPTIMIZED_KERNELS_INTEGER_METHOD_INL_H_
+#else
+#define NBITS_OPTIMIZED_KERNELS_INTEGER_METHOD_INL_H_
+#endif
+
+#include <algorithm>
+
+#include "optimized/kernels/digits-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace nbits::optimized::HWY_NAMESPACE {
+
+// Adds the products of one step. A line is one digit of one row of the tile, and each line has its
+// own accumulators.
+template <class Product, Form kForm, int kDigits, class Quads, int kLines>
+HWY_INLINE void AddStep(const Quads& quads, const uint8_t* a, Ints (&dots)[kLines][kVectors]) {
+  Words w[kQuadsPerStep][kVectors];
+  Unrolled<kQuadsPerStep>([&]<int q>() NBITS_LAMBDA {
+    for (int v = 0; v < kVectors; ++v) w[q][v] = quads.template Quad<q>(v);
+    Unrolled<kLines>([&]<int line>() NBITS_LAMBDA {
+      const auto digits = [&](int quad) NBITS_LAMBDA {
+        return hn::Set(kU32, LoadElement<uint32_t>({a + line * kStep, kStep}, quad));
+      };
+      const Words x = digits(q);
+      const Words x_before = digits(q & ~1);
+      for (int v = 0; v < kVectors; ++v) {
+        Ints& dot = dots[line][v];
+        if constexpr (kForm == Form::kPacked) {
+          dot = Product::Add(dot, w[q][v], x);
+        } else if constexpr (kForm == Form::kCentred || line % kDigits < kDigits - 1) {
+          dot = Product::Add(dot, x, w[q][v]);
+        } else if constexpr (q % 2 == 1) {
+          dot = Product::Add(dot, AddBytes(x_before, w[q][v]), AddBytes(x, w[q - 1][v]));
+        }
+        Pin(dot);
+      }
+    });
+  });
+}
+
+// This is Method::multiply for tiles of kRows rows.
+template <class Product, int kBits, Form kForm, int kDigits, int kRows>
+void MultiplyDigits(const Slab& slab, const StagedTile& tile, Lookahead lookahead,
+                    float* HWY_RESTRICT sums) {
+  hwy::If<kForm == Form::kPacked, PackedQuads<kBits>, CentredQuads> quads(slab);
+  const uint8_t* a = tile.values;
+  const GroupTotals* totals = tile.totals;
+  const int length = slab.group_length;
+  for (int64_t k = slab.k, end = k + slab.depth; k < end; k += length, totals += kRows) {
+    Ints dots[kRows * kDigits][kVectors];
+    ForEachAccumulator<kRows>([&](int r, int v) NBITS_LAMBDA {
+      for (int i = 0; i < kDigits; ++i)
+        dots[r * kDigits + i][v] = i == 0 ? quads.Start(v) : hn::Zero(kI32);
+      if constexpr (kForm == Form::kPaired)
+        dots[(r + 1) * kDigits - 1][v] = hn::Set(kI32, totals[r].start);
+    });
+    const auto add_step = [&]() NBITS_LAMBDA {
+      lookahead.Step();
+      AddStep<Product, kForm, kDigits>(quads, a, dots);
+      a += kRows * kDigits * kStep;
+      quads.NextStep();
+    };
+    // The first step stands apart so that the compiler drops its additions to zero.
+    add_step();
+    for (int step = kStep; step < std::min(length, Product::kLongestGroup); step += kStep) {
+      add_step();
+    }
+
+    Floats scales[kVectors];
+    Floats zero_points[kVectors];
+    quads.EndGroup(k, scales, zero_points);
+    if constexpr (Product::kOffset != 0) {
+      for (Floats& z : zero_points) z = hn::Sub(z, hn::Set(kF32, Product::kOffset));
+    }
+    ForEachAccumulator<kRows>([&](int r, int v) NBITS_LAMBDA {
+      Ints by_digit[kDigits];
+      for (int i = 0; i < kDigits; ++i) by_digit[i] = Product::Total(dots[r * kDigits + i][v]);
+      AddGroup<kForm, kBits>(by_digit, totals[r], scales[v], zero_points[v],
+                             sums + r * kWidth + v * kLanes);
+    });
+  }
+}
+
+// Returns the method for tiles of up to kRows rows. Product is one of dots-inl.h, and Digits is
+// OneDigit or ThreeDigits.
+template <class Product, int kBits, class Digits, Form kForm, int kRows>
+Method IntegerMethod(const Scope& scope = {}) {
+  Method method = DigitsMethod<Product, kBits, Digits, kForm>(scope, kRows);
+  method.multiply = ForEachHeight<kRows>([]<int kHeight>() {
+    return MultiplyDigits<Product, BitsAsRead(kForm, kBits), kForm, Digits::kDigits, kHeight>;
+  });
+  return method;
+}
+
+}  // namespace nbits::optimized::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

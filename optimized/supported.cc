@@ -1,0 +1,100 @@
+#include "optimized/supported.h"
+
+#include <algorithm>
+#include <bit>
+#include <initializer_list>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "optimized/kernels/kernels.h"
+
+namespace nbits::optimized {
+namespace {
+
+using enum ElementType;
+
+// These limits are far beyond any memory, and keep every size of a panel or a plan within int64_t.
+// A worker's scratch is less than 2^11 bytes for each unit of K, and there are at most 2^10
+// workers. Prepared weights take less than 4 bytes each, and the padding to a panel adds at most 31
+// columns.
+constexpr int kMostKExponent = 40;
+constexpr int kMostWeightsExponent = 60;
+
+std::string Text(int value) { return std::to_string(value); }
+std::string Text(ElementType type) { return Name(type); }
+
+template <class T>
+Status ExpectOneOf(std::string_view name, T found, std::initializer_list<T> supported) {
+  if (std::ranges::contains(supported, found)) return {};
+  std::vector<std::string> texts;
+  for (const T value : supported) texts.push_back(Text(value));
+  return Fail("there is no optimized kernel where {} is {}, expected one of {}", name, Text(found),
+              Join(texts, ", "));
+}
+
+Status ExpectWholeSteps(int64_t block_size) {
+  if (block_size >= kStep && std::has_single_bit(static_cast<uint64_t>(block_size))) return {};
+  return Fail(
+      "there is no optimized kernel where block_size is {}, expected a power of two from {}",
+      block_size, kStep);
+}
+
+Status ExpectKnownKind(ZeroPoints kind) {
+  switch (kind) {
+    case ZeroPoints::kAbsent:
+    case ZeroPoints::kPacked:
+    case ZeroPoints::kFloating:
+      return {};
+  }
+  return Fail(
+      "there is no optimized kernel for these zero_points, expected packed or floating ones");
+}
+
+Status ExpectAddressable(int64_t K, int64_t N, int64_t block_size) {
+  constexpr int64_t kMostK = int64_t{1} << kMostKExponent;
+  if (K < 1 || K > kMostK) {
+    return Fail("there is no optimized kernel where K is {}, expected 1 to 2^{}", K,
+                kMostKExponent);
+  }
+  const int64_t most_columns = (int64_t{1} << kMostWeightsExponent) / RoundUp(K, block_size);
+  if (N < 1 || N > most_columns) {
+    return Fail("there is no optimized kernel where N is {}, expected 1 to {} for this K", N,
+                most_columns);
+  }
+  return {};
+}
+
+}  // namespace
+
+// A format is taken apart by name, so that a new member does not compile until it is handled here.
+
+Status CheckSupported(const MatMulFormat& format) {
+  // An encoded B is read like tensors.
+  const auto& [K, N, bits, block_size, accuracy_level, type, zero_points, encoded] = format;
+  NBITS_TRY(ExpectOneOf("the type of A", type, {kFloat, kFloat16, kBfloat16}));
+  NBITS_TRY(ExpectOneOf("bits", bits, {2, 3, 4, 8}));
+  NBITS_TRY(ExpectOneOf("accuracy_level", accuracy_level, {0, 4}));
+  NBITS_TRY(ExpectWholeSteps(block_size));
+  if (bits == 3 && block_size != 32) {
+    return Fail("there is no optimized kernel where bits is 3 and block_size is {}, expected 32",
+                block_size);
+  }
+  NBITS_TRY(ExpectKnownKind(zero_points));
+  return ExpectAddressable(K, N, block_size);
+}
+
+Status CheckSupported(const GatherFormat& format) {
+  const auto& [bits, block_size, type] = format;
+  NBITS_TRY(ExpectOneOf("the type of the scales", type, {kFloat, kFloat16}));
+  NBITS_TRY(ExpectOneOf("bits", bits, {2, 4, 8}));
+  return ExpectWholeSteps(block_size);
+}
+
+Status CheckSupported(const GatherProblem& problem) {
+  NBITS_TRY(CheckSupported(static_cast<const GatherFormat&>(problem)));
+  return ExpectOneOf("the type of the indices", problem.index_type, {kInt32, kInt64});
+}
+
+}  // namespace nbits::optimized
