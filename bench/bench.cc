@@ -10,7 +10,7 @@
 #include "conformance/case/case_files.h"
 #include "optimized/thread_pool.h"
 
-namespace nbits::conformance::bench {
+namespace nbits::bench {
 namespace {
 
 // A shared machine's speed drifts, so everyone gets several short turns. A turn is one call that
@@ -23,20 +23,22 @@ constexpr double kHopeless = 2;
 
 constexpr double kShortestCountedCall = 200e-6;
 
-using Turn = TimedRuntime::Timed;
+using Turn = conformance::TimedRuntime::Timed;
 
 double Median(std::vector<double> values) {
   std::ranges::sort(values);
   return values[values.size() / 2];
 }
 
+// Someone who is timed at a point: we, a peer, or we again on the nearest point.
 struct Contender {
   std::string label;
   const Workload* workload;
   Accuracy accuracy;
   std::function<Result<Turn>()> take_turn;
+  bool runs_our_kernels = false;  // See Peer.
   std::vector<double> seconds;
-  Result<double> error = 0;  // Or why it is out.
+  Result<double> error = 0;  // This is the error of its output, or the reason why it dropped out.
 
   Result<Timing> timing() const {
     return error.transform(
@@ -61,7 +63,7 @@ Status TakeTurns(std::vector<Contender>& contenders, const std::function<void()>
     before_round();
     double best_peer = INFINITY;
     for (const Contender& c : std::span(contenders).subspan(1)) {
-      if (round > 0 && c.error && c.label != kPlugIn)
+      if (round > 0 && c.error && !c.runs_our_kernels)
         best_peer = std::min(best_peer, c.timing()->seconds);
     }
     for (Contender& c : contenders) {
@@ -71,7 +73,7 @@ Status TakeTurns(std::vector<Contender>& contenders, const std::function<void()>
         continue;
       const Turn turn = NBITS_TRY(c.take_turn());
       c.seconds.append_range(turn.seconds);
-      if (turn.outcome.kind != Outcome::Kind::kRan) {
+      if (turn.outcome.kind != conformance::Outcome::Kind::kRan) {
         c.error = Fail("{}", turn.outcome.message);
       } else if (turn.seconds.empty()) {
         c.error = Fail("its reply has no seconds");
@@ -93,7 +95,7 @@ double LimitSeconds(const Point& point, const Limits& limits) {
       point.from_memory() ? static_cast<double>(point.weight_bytes()) / limits.read_bytes : 0);
 }
 
-// Everything that runs on one number of threads.
+// Our thread pool, the peers and the machine's limits, all for one number of threads.
 class Arena {
  public:
   Arena(int threads, optimized::Isa isa) : pool_(threads), context_(&pool_, isa) {}
@@ -121,12 +123,14 @@ class Arena {
       contenders.push_back(
           {"nearest", &*nearest, Accuracy::kStrict, [&] { return OwnTurn(*nearest_run); }});
     } else if (!adapters_.empty()) {
-      NBITS_TRY(WriteCase(workload.as_case(), directory.path(), Contents::kQuestions));
+      NBITS_TRY(conformance::WriteCase(workload.as_case(), directory.path(),
+                                       conformance::Contents::kQuestions));
       for (const auto& [peer, adapter] : adapters_) {
         if (peer->accuracy == Accuracy::kCoarse && point.format.accuracy_level != 4) continue;
         contenders.push_back(
             {peer->label, &workload, peer->accuracy,
-             [&] { return adapter->Time(workload.as_case(), directory.path(), kTurnSeconds); }});
+             [&] { return adapter->Time(workload.as_case(), directory.path(), kTurnSeconds); },
+             peer->runs_our_kernels});
       }
     }
     // Bandwidth doubles and halves as a host moves virtual cores about, so it takes turns too.
@@ -143,7 +147,8 @@ class Arena {
                           NBITS_TRY(Within(point.Id(), contenders[0].timing())),
                           run.preparing_seconds() / workload.nodes(), LimitSeconds(point, limits)};
     for (const Contender& c : std::span(contenders).subspan(1))
-      result.peers.emplace(c.label, c.timing());
+      result.peers.push_back({c.label, c.runs_our_kernels, c.timing()});
+    std::ranges::stable_sort(result.peers, {}, &PeerResult::label);
     return result;
   }
 
@@ -155,27 +160,27 @@ class Arena {
  private:
   optimized::ThreadPool pool_;
   optimized::Context context_;
-  std::vector<std::pair<const Peer*, std::unique_ptr<TimedRuntime>>> adapters_;
+  std::vector<std::pair<const Peer*, std::unique_ptr<conformance::TimedRuntime>>> adapters_;
   std::optional<Machine> machine_;
   Limits limits_ = {};
 };
 
 }  // namespace
 
-const std::pair<const std::string, Result<Timing>>* PointResult::Rival() const {
-  const auto seconds = [](const auto& peer) {
-    return peer.second && peer.first != kPlugIn ? peer.second->seconds : INFINITY;
+const PeerResult* PointResult::Rival() const {
+  const auto seconds = [](const PeerResult& peer) {
+    return peer.timing && !peer.runs_our_kernels ? peer.timing->seconds : INFINITY;
   };
   const auto fastest = std::ranges::min_element(peers, {}, seconds);
   return fastest != peers.end() && std::isfinite(seconds(*fastest)) ? &*fastest : nullptr;
 }
 
 std::optional<double> PointResult::ratio() const {
-  return Rival() ? std::optional(Rival()->second->seconds / ours.seconds) : std::nullopt;
+  return Rival() ? std::optional(Rival()->timing->seconds / ours.seconds) : std::nullopt;
 }
 
-bool PointResult::counts() const {
-  return Rival() && !point.nearest && Rival()->second->seconds * nodes >= kShortestCountedCall;
+bool PointResult::in_means() const {
+  return Rival() && !point.nearest && Rival()->timing->seconds * nodes >= kShortestCountedCall;
 }
 
 Result<Results> Measure(std::span<const Point> points, std::span<const Peer> peers,
@@ -192,4 +197,4 @@ Result<Results> Measure(std::span<const Point> points, std::span<const Peer> pee
   return results;
 }
 
-}  // namespace nbits::conformance::bench
+}  // namespace nbits::bench

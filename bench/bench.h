@@ -16,49 +16,58 @@
 #include "conformance/run/runtime.h"
 #include "optimized/isa.h"
 
-namespace nbits::conformance::bench {
+namespace nbits::bench {
 
-// Our kernels inside ONNX Runtime. It is timed like a peer, and is nobody's rival.
-inline constexpr std::string_view kPlugIn = "onnxruntime-nbits";
-
-// A runtime with one choice of settings.
+// A peer is another runtime, with one choice of settings.
 struct Peer {
   std::string label;
   Accuracy accuracy;  // A coarse peer takes part at level 4 only.
-  std::function<Result<std::unique_ptr<TimedRuntime>>(int threads)> start;
+  // A runtime that runs our own kernels is timed and shown like the others, but we are never
+  // compared with it.
+  bool runs_our_kernels = false;
+  std::function<Result<std::unique_ptr<conformance::TimedRuntime>>(int threads)> start;
 };
 
 struct Timing {
-  double seconds;  // The median, for one node.
-  double error;    // See Workload::Check.
+  double seconds;  // This is the median time of one node.
+  double error;    // This is the relative error that Workload::Check returns.
+};
+
+struct PeerResult {
+  std::string label;
+  bool runs_our_kernels;
+  Result<Timing> timing;  // An error says why the peer has no time.
 };
 
 struct PointResult {
   Point point;
-  size_t nodes;  // That one call runs.
+  size_t nodes;  // One call runs this many nodes.
   Timing ours;
-  double preparing_seconds;                     // For one node.
-  double limit_seconds;                         // What memory or arithmetic alone would take.
-  std::map<std::string, Result<Timing>> peers;  // By label. An error says why it has no time.
+  double preparing_seconds;       // Preparing the weights of one node took this long.
+  double limit_seconds;           // Memory or arithmetic alone would take this long for one node.
+  std::vector<PeerResult> peers;  // These are sorted by label.
 
-  // The fastest peer whose output was right. Null if there is none.
-  const std::pair<const std::string, Result<Timing>>* Rival() const;
+  // Returns the peer that we are compared with: the fastest one whose kernels are its own and whose
+  // output was right. Returns null if there is none.
+  const PeerResult* Rival() const;
+  // Returns the rival's time divided by ours.
   std::optional<double> ratio() const;
-  // Whether the ratio goes into the means: a peer's short call is mostly the cost of Python.
-  bool counts() const;
+  // Returns whether the ratio goes into the means. It does not if the rival's call is so short that
+  // it is mostly the cost of Python.
+  bool in_means() const;
 };
 
 struct Results {
   std::string isa;
-  std::map<int, Limits> limits;  // By threads.
-  std::map<std::string, RuntimeInfo> peers;
+  std::map<int, Limits> limits;  // The key is the number of threads.
+  std::map<std::string, conformance::RuntimeInfo> peers;
   std::vector<PointResult> points;
 };
 
-// Fails if an output of ours is wrong. `report` is called after each point.
+// Times every point, and calls `report` after each. Fails if an output of ours is wrong.
 Result<Results> Measure(std::span<const Point> points, std::span<const Peer> peers,
                         optimized::Isa isa, const std::function<void(const PointResult&)>& report);
 
-}  // namespace nbits::conformance::bench
+}  // namespace nbits::bench
 
 #endif  // NBITS_BENCH_BENCH_H_

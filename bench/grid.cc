@@ -7,7 +7,7 @@
 #include "base/random.h"
 #include "conformance/cases/draft.h"
 
-namespace nbits::conformance::bench {
+namespace nbits::bench {
 namespace {
 
 using enum ElementType;
@@ -107,9 +107,10 @@ std::string Point::Id() const {
   const MatMulFormat& f = format;
   const std::string sizes = gather ? Format("t{}x{}-x{}", f.N, f.K, M)
                                    : Format("l{}-m{}-k{}-n{}", f.accuracy_level, M, f.K, f.N);
-  return Format("{}-{}-b{}-bs{}-{}{}{}{}-t{}", gather ? "gather" : "matmul", ShortName(f.type),
-                f.bits, f.block_size, sizes, kZeroPoints[std::to_underlying(f.zero_points)],
-                f.encoded ? "-encoded" : "", prepared ? "" : "-unprepared", threads);
+  return Format("{}-{}-b{}-bs{}-{}{}{}{}-t{}", gather ? "gather" : "matmul",
+                conformance::ShortName(f.type), f.bits, f.block_size, sizes,
+                kZeroPoints[std::to_underlying(f.zero_points)], f.encoded ? "-encoded" : "",
+                prepared ? "" : "-unprepared", threads);
 }
 
 std::string Point::Class() const {
@@ -147,4 +148,4 @@ std::vector<Point> RandomPoints(int shapes, uint64_t seed, int most_threads) {
   return Finished(std::move(points), most_threads);
 }
 
-}  // namespace nbits::conformance::bench
+}  // namespace nbits::bench

@@ -1,13 +1,13 @@
 // The optimized implementation alone, with its weights in the cache, for work on the kernels.
 //
-//   tools/bazel run //conformance/bench:kernel_benchmark -- --benchmark_filter=AVX2/.*-m1-
+//   tools/bazel run //bench:kernel_benchmark -- --benchmark_filter=AVX2/.*-m1-
 
 #include <benchmark/benchmark.h>
 
 #include "bench/own_run.h"
 #include "optimized/thread_pool.h"
 
-namespace nbits::conformance::bench {
+namespace nbits::bench {
 namespace {
 
 Status Time(benchmark::State& state, const Point& point, optimized::Isa isa) {
@@ -58,12 +58,12 @@ void RegisterAll() {
 }
 
 }  // namespace
-}  // namespace nbits::conformance::bench
+}  // namespace nbits::bench
 
 int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
   benchmark::Initialize(&argc, argv);
   if (benchmark::ReportUnrecognizedArguments(argc, argv)) return 2;
-  nbits::conformance::bench::RegisterAll();
+  nbits::bench::RegisterAll();
   benchmark::RunSpecifiedBenchmarks();
   benchmark::Shutdown();
 }

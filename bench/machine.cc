@@ -63,9 +63,8 @@ double MultiplyIntegers(MutableBytes) {
   });
 }
 
-conformance::bench::Probes ProbesFor([[maybe_unused]] Isa isa) {
-  conformance::bench::Probes probes = {Read<1>, Read<4>, Write, MultiplyFloats,
-                                       MultiplyIntegers<FastestDot<4>>};
+bench::Probes ProbesFor([[maybe_unused]] Isa isa) {
+  bench::Probes probes = {Read<1>, Read<4>, Write, MultiplyFloats, MultiplyIntegers<FastestDot<4>>};
 #if HWY_TARGET == HWY_AVX2
   if (isa.name() == "AVX2_VNNI") probes.integers = MultiplyIntegers<AvxVnniDot>;
 #endif
@@ -77,7 +76,7 @@ conformance::bench::Probes ProbesFor([[maybe_unused]] Isa isa) {
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace nbits::conformance::bench {
+namespace nbits::bench {
 
 // sysconf would give the sum over a whole AMD socket, of which a core can fill one slice. Two
 // threads may have a slice each, which a virtual machine does not tell.
@@ -129,5 +128,5 @@ Limits Machine::Peaks() const {
           Rate(probes_.integers, kAttempts)};
 }
 
-}  // namespace nbits::conformance::bench
+}  // namespace nbits::bench
 #endif

@@ -1,4 +1,5 @@
-// What the hardware can do at best, measured.
+// Measures what the hardware can do at best, so that a kernel's time can be given as a share of
+// that.
 
 #ifndef NBITS_BENCH_MACHINE_H_
 #define NBITS_BENCH_MACHINE_H_
@@ -9,7 +10,7 @@
 #include "optimized/context.h"
 #include "schema/tensor.h"
 
-namespace nbits::conformance::bench {
+namespace nbits::bench {
 
 class Stopwatch {
  public:
@@ -20,18 +21,20 @@ class Stopwatch {
   Clock::time_point start_ = Clock::now();
 };
 
-// Of the last level.
+// Returns the size of the last-level cache, or 64 MB if that is more.
 int64_t CacheBytes();
 
-// All per second, on the context's threads and instruction set. A multiply-add counts as two.
+// All of these are per second, on the context's threads and instruction set. A multiply-add counts
+// as two operations.
 struct Limits {
   double read_bytes;
   double write_bytes;
   double float_operations;
-  double integer_operations;  // 8-bit.
+  double integer_operations;  // These are on 8-bit integers.
 };
 
-// Works on its part of a buffer, and returns the bytes or operations that it did.
+// A probe is a loop that does nothing but one kind of work. Each thread runs it on its own part of
+// a buffer, and it returns the number of bytes or operations that it got through.
 using Probe = double (*)(MutableBytes part);
 struct Probes {
   Probe read_one_stream;  // Some CPUs are faster with one, and others with several.
@@ -46,10 +49,10 @@ class Machine {
   // The context is borrowed.
   static Result<Machine> Create(const optimized::Context& context);
 
-  // The best of many attempts.
+  // Returns the best of many attempts at each limit.
   Limits Peaks() const;
 
-  // Per second, as they are now.
+  // These measure the bandwidth as it is at this moment, in bytes per second.
   double ReadBytes(int attempts = 1) const;
   double WriteBytes(int attempts = 1) const { return Rate(probes_.write, attempts); }
 
@@ -58,9 +61,9 @@ class Machine {
 
   const optimized::Context* context_ = nullptr;
   Probes probes_ = {};
-  optimized::Buffer buffer_;  // Far larger than the caches.
+  optimized::Buffer buffer_;  // This is far larger than the caches.
 };
 
-}  // namespace nbits::conformance::bench
+}  // namespace nbits::bench
 
 #endif  // NBITS_BENCH_MACHINE_H_

@@ -5,16 +5,16 @@
 #include "bench/machine.h"
 #include "optimized/gather_block_quantized.h"
 
-namespace nbits::conformance::bench {
+namespace nbits::bench {
 
 Result<OwnRun> OwnRun::Create(const Workload& workload, optimized::Context& context) {
   const Point& point = workload.point();
-  const Case& c = workload.as_case();
+  const conformance::Case& c = workload.as_case();
   OwnRun run;
   run.gather_ = point.gather;
   run.context_ = &context;
   const Dims dims = *KnownDims(*c.model.graph.outputs[0].declared.type.shape);
-  for (CaseNode& node : NBITS_TRY(NodesOf(c.model, c.data_sets[0]))) {
+  for (conformance::CaseNode& node : NBITS_TRY(conformance::NodesOf(c.model, c.data_sets[0]))) {
     Step step = {std::move(node), NBITS_TRY(graph::Output::Allocate(point.format.type, dims))};
     if (!point.gather && point.prepared) {
       const Stopwatch stopwatch;
@@ -49,4 +49,4 @@ std::vector<Tensor> OwnRun::outputs() const {
   return tensors;
 }
 
-}  // namespace nbits::conformance::bench
+}  // namespace nbits::bench

@@ -1,4 +1,4 @@
-// A workload on the optimized implementation, as a runtime would call it.
+// Runs a workload on the optimized implementation, with the calls that a runtime would make.
 
 #ifndef NBITS_BENCH_OWN_RUN_H_
 #define NBITS_BENCH_OWN_RUN_H_
@@ -10,7 +10,7 @@
 #include "graph/operators.h"
 #include "optimized/matmul_nbits.h"
 
-namespace nbits::conformance::bench {
+namespace nbits::bench {
 
 class OwnRun {
  public:
@@ -25,7 +25,7 @@ class OwnRun {
 
  private:
   struct Step {
-    CaseNode node;
+    conformance::CaseNode node;
     graph::Output output;
     std::optional<optimized::PreparedMatMul> prepared;
   };
@@ -36,6 +36,6 @@ class OwnRun {
   double preparing_seconds_ = 0;
 };
 
-}  // namespace nbits::conformance::bench
+}  // namespace nbits::bench
 
 #endif  // NBITS_BENCH_OWN_RUN_H_

@@ -5,19 +5,22 @@
 
 #include "base/json.h"
 
-namespace nbits::conformance::bench {
+namespace nbits::bench {
 namespace {
 
 constexpr const char* kClasses[] = {"decode-4",  "decode-0",       "batch", "prefill-4",
                                     "prefill-0", "prefill-0-half", "gather"};
 constexpr const char* kOnnxRuntime = "onnxruntime";
 
+// Activations in 8 bits give a relative error of about 5e-3, and activations in FP32 far less.
+constexpr double kLeastQuantizedError = 1e-3;
+
 class Ratios {
  public:
   void Add(double ratio) { values_.push_back(ratio); }
   size_t size() const { return values_.size(); }
 
-  // Geometric.
+  // Returns the geometric mean.
   double mean() const {
     double logs = 0;
     for (const double value : values_) logs += std::log(value);
@@ -34,21 +37,21 @@ class Ratios {
 };
 
 const Timing* TimingOf(const PointResult& result, std::string_view label) {
-  const auto found = result.peers.find(std::string(label));
-  return found != result.peers.end() && found->second ? &*found->second : nullptr;
+  const auto found = std::ranges::find(result.peers, label, &PeerResult::label);
+  return found != result.peers.end() && found->timing ? &*found->timing : nullptr;
 }
 
 Json ToJson(const PointResult& r) {
   Json point = {{"id", r.point.Id()},
                 {"class", r.point.Class()},
                 {"ratio", r.ratio() ? Json(*r.ratio()) : Json()},
-                {"in_means", r.counts()},
+                {"in_means", r.in_means()},
                 {"seconds", r.ours.seconds},
                 {"error", r.ours.error},
                 {"share_of_limit", r.limit_seconds / r.ours.seconds},
                 {"preparing_seconds", r.preparing_seconds},
                 {"peers", Json::object()}};
-  for (const auto& [label, timing] : r.peers) {
+  for (const auto& [label, runs_our_kernels, timing] : r.peers) {
     point["peers"][label] = timing ? Json{{"seconds", timing->seconds}, {"error", timing->error}}
                                    : Json{{"message", timing.error().message}};
   }
@@ -65,14 +68,16 @@ std::string PointHeading() {
 std::string PointLine(const PointResult& r) {
   std::string line = Format("{:58}{:11.1f}{:6.0f}%", r.point.Id(), r.ours.seconds * 1e6,
                             100 * r.limit_seconds / r.ours.seconds);
-  if (const auto* rival = r.Rival()) {
-    line += Format("{:11.1f}{:8.2f}x  {}{}", rival->second->seconds * 1e6, *r.ratio(),
-                   Printable(rival->first), r.counts() ? "" : ", not in the means");
-  } else if (!r.peers.empty() && !r.peers.begin()->second) {
-    line += Format("  no peer: {}", OneLine(r.peers.begin()->second.error().message, 80));
+  if (const PeerResult* rival = r.Rival()) {
+    line += Format("{:11.1f}{:8.2f}x  {}{}", rival->timing->seconds * 1e6, *r.ratio(),
+                   Printable(rival->label), r.in_means() ? "" : ", not in the means");
+  } else if (!r.peers.empty() && !r.peers[0].timing) {
+    line += Format("  no peer: {}", OneLine(r.peers[0].timing.error().message, 80));
   }
-  if (const Timing* plug_in = TimingOf(r, kPlugIn))
-    line += Format("; {} {:.1f} us", kPlugIn, plug_in->seconds * 1e6);
+  for (const PeerResult& peer : r.peers) {
+    if (peer.runs_our_kernels && peer.timing)
+      line += Format("; {} {:.1f} us", Printable(peer.label), peer.timing->seconds * 1e6);
+  }
   return line + "\n";
 }
 
@@ -83,8 +88,8 @@ std::vector<std::vector<std::string>> ClassTable(const Results& results) {
     Ratios all, four_bit, onnx_runtime, share;
     for (const PointResult& r : results.points) {
       if (r.point.Class() != name) continue;
-      if (r.counts() || r.peers.empty()) share.Add(r.limit_seconds / r.ours.seconds);
-      if (!r.counts()) continue;
+      if (r.in_means() || r.peers.empty()) share.Add(r.limit_seconds / r.ours.seconds);
+      if (!r.in_means()) continue;
       all.Add(*r.ratio());
       if (r.point.format.bits == 4) four_bit.Add(*r.ratio());
       if (const Timing* theirs = TimingOf(r, kOnnxRuntime))
@@ -98,7 +103,7 @@ std::vector<std::vector<std::string>> ClassTable(const Results& results) {
 }
 
 std::string Circumstances(const Results& results) {
-  std::string text = Format("{}, {}\n", CpuName(), results.isa);
+  std::string text = Format("{}, {}\n", conformance::CpuName(), results.isa);
   for (const auto& [threads, l] : results.limits) {
     text += Format(
         "threads={}: reads {:.1f} GB/s, writes {:.1f} GB/s, FP32 {:.0f} GFLOPS, INT8 {:.0f} GOPS\n",
@@ -114,7 +119,7 @@ std::string Circumstances(const Results& results) {
       preparing.Add(static_cast<double>(r.point.weight_bytes()) / r.preparing_seconds / 1e9);
     // Where it has no integer kernel, ONNX Runtime computes level 4 as level 0.
     const Timing* theirs = TimingOf(r, kOnnxRuntime);
-    if (theirs && r.point.format.accuracy_level == 4 && theirs->error > 1e-3)
+    if (theirs && r.point.format.accuracy_level == 4 && theirs->error > kLeastQuantizedError)
       errors.Add(r.ours.error / theirs->error);
   }
   if (preparing.size() > 0)
@@ -130,7 +135,7 @@ std::string Circumstances(const Results& results) {
 
 std::string ToJson(const Results& results) {
   Json json = {{"format", 1},
-               {"cpu", CpuName()},
+               {"cpu", conformance::CpuName()},
                {"isa", results.isa},
                {"limits", Json::array()},
                {"peers", Json::object()},
@@ -150,4 +155,4 @@ std::string ToJson(const Results& results) {
   return ToText(json);
 }
 
-}  // namespace nbits::conformance::bench
+}  // namespace nbits::bench

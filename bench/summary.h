@@ -8,20 +8,20 @@
 
 #include "bench/bench.h"
 
-namespace nbits::conformance::bench {
+namespace nbits::bench {
 
-// One line, under PointHeading.
+// These return the heading of the table of points, and the line for one point.
 std::string PointHeading();
 std::string PointLine(const PointResult& result);
 
-// A heading, then a row for each class.
+// Returns the cells of the table of classes: a heading, and then a row for each class.
 std::vector<std::vector<std::string>> ClassTable(const Results& results);
 
-// The CPU, its limits, the peers, preparation and accuracy.
+// Describes the CPU, its limits, the peers' versions, the speed of preparing and our accuracy.
 std::string Circumstances(const Results& results);
 
 std::string ToJson(const Results& results);
 
-}  // namespace nbits::conformance::bench
+}  // namespace nbits::bench
 
 #endif  // NBITS_BENCH_SUMMARY_H_

@@ -11,7 +11,7 @@
 #include "reference/floating.h"
 #include "schema/encoded_layout.h"
 
-namespace nbits::conformance::bench {
+namespace nbits::bench {
 namespace {
 
 constexpr int64_t kRowPeriod = 13;
@@ -61,10 +61,12 @@ Status Workload::AddMatMul(int64_t cache_bytes) {
   const MatMulFormat& f = point_.format;
   rows_ = std::min(point_.M, kRowPeriod);
   columns_ = kColumnPeriod;
-  MatMulRecipe recipe = {.format = f, .rows = {rows_}, .values = MatMulValues::kDense};
+  conformance::MatMulRecipe recipe = {
+      .format = f, .rows = {rows_}, .values = conformance::MatMulValues::kDense};
   recipe.format.N = columns_;
-  Case period = NBITS_TRY(EntryOf(recipe, "").make());
-  const CaseNode node = NBITS_TRY(NodesOf(period.model, period.data_sets[0]))[0];
+  conformance::Case period = NBITS_TRY(conformance::EntryOf(recipe, "").make());
+  const conformance::CaseNode node =
+      NBITS_TRY(conformance::NodesOf(period.model, period.data_sets[0]))[0];
   expected_ = Doubles(period.data_sets[0].expected[0].output.tensor);
   tolerances_[0] = Doubles(*period.data_sets[0].expected[0].tolerance);
   tolerances_[1] = judge::Tolerances(NBITS_TRY(CheckMatMul(node.node)),
@@ -96,15 +98,16 @@ Status Workload::AddGather() {
   const MatMulFormat& f = point_.format;
   rows_ = kColumnPeriod;
   columns_ = f.K;
-  const GatherRecipe recipe = {.format = {f.bits, f.block_size, f.type},
-                               .table = {rows_, f.K},
-                               .index_dims = {rows_},
-                               .zero_points = f.zero_points != ZeroPoints::kAbsent};
-  const Case period = NBITS_TRY(EntryOf(recipe, "").make());
+  const conformance::GatherRecipe recipe = {.format = {f.bits, f.block_size, f.type},
+                                            .table = {rows_, f.K},
+                                            .index_dims = {rows_},
+                                            .zero_points = f.zero_points != ZeroPoints::kAbsent};
+  const conformance::Case period = NBITS_TRY(conformance::EntryOf(recipe, "").make());
   Dims indices(rows_);
   std::iota(indices.begin(), indices.end(), 0);
-  const DataSet every_row = {{{"indices", Tensor::Of(ElementType::kInt64, {rows_}, indices)}}};
-  expected_ = Doubles(NBITS_TRY(Expect(period.model, every_row))[0].output.tensor);
+  const conformance::DataSet every_row = {
+      {{"indices", Tensor::Of(ElementType::kInt64, {rows_}, indices)}}};
+  expected_ = Doubles(NBITS_TRY(conformance::Expect(period.model, every_row))[0].output.tensor);
   tolerances_[0] = tolerances_[1] = std::vector<double>(expected_.size());
 
   Random random(case_.info.id);
@@ -153,4 +156,4 @@ Result<double> Workload::Check(std::span<const Tensor> outputs, Accuracy accurac
   return std::sqrt(squared_errors / squared_values);
 }
 
-}  // namespace nbits::conformance::bench
+}  // namespace nbits::bench

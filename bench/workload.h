@@ -1,4 +1,4 @@
-// The data of one point, and the check of every element of its outputs.
+// A workload is the data of one point, with the means to check every element of its outputs.
 //
 // Columns of W and rows of A repeat with short prime periods. That costs a kernel nothing, and lets
 // the reference judge a product of any size from one period.
@@ -14,7 +14,7 @@
 #include "bench/grid.h"
 #include "conformance/case/case.h"
 
-namespace nbits::conformance::bench {
+namespace nbits::bench {
 
 // How an output is judged. Coarse also allows what peers offer in place of level 4: computing in
 // BFLOAT16, and quantizing at any level.
@@ -28,11 +28,11 @@ class Workload {
 
   const Point& point() const { return point_; }
   // The nodes share one input, and each has an output. The data set has no expectations.
-  const Case& as_case() const { return case_; }
+  const conformance::Case& as_case() const { return case_; }
   size_t nodes() const { return case_.model.graph.nodes.size(); }
 
-  // Fails on a wrong element. Otherwise the root mean square of the errors, as a share of that of
-  // the expected values.
+  // Fails on a wrong element. Otherwise it returns the relative error: the root mean square of the
+  // errors, divided by that of the expected values.
   Result<double> Check(std::span<const Tensor> outputs, Accuracy accuracy) const;
 
  private:
@@ -40,15 +40,15 @@ class Workload {
   Status AddGather();
 
   Point point_;
-  Case case_;
-  // Of one period.
+  conformance::Case case_;
+  // The next four describe one period of the output.
   int64_t rows_ = 0;
   int64_t columns_ = 0;
   std::vector<double> expected_;
-  std::vector<double> tolerances_[2];  // By Accuracy.
-  std::vector<int64_t> row_of_;        // For each row of an output, the row of the period.
+  std::vector<double> tolerances_[2];  // There is one for each Accuracy.
+  std::vector<int64_t> row_of_;        // Row m of an output repeats row_of_[m] of the period.
 };
 
-}  // namespace nbits::conformance::bench
+}  // namespace nbits::bench
 
 #endif  // NBITS_BENCH_WORKLOAD_H_

@@ -3,7 +3,7 @@
 #include "bench/own_run.h"
 #include "schema/testing.h"
 
-namespace nbits::conformance::bench {
+namespace nbits::bench {
 namespace {
 
 using enum ElementType;
@@ -33,4 +33,4 @@ TEST(Workload, AcceptsRightOutputsAndFindsOneWrongElement) {
 }
 
 }  // namespace
-}  // namespace nbits::conformance::bench
+}  // namespace nbits::bench

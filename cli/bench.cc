@@ -11,13 +11,11 @@
 namespace nbits::cli {
 namespace {
 
-namespace bench = conformance::bench;
-
 // A slow peer needs minutes for a vocabulary-sized product.
 constexpr double kTimeout = 900;
 
 bench::Peer MakePeer(std::string label, bench::Accuracy accuracy, const RuntimeChoice& choice) {
-  return {std::move(label), accuracy,
+  return {std::move(label), accuracy, choice.RunsOurKernels(),
           [choice](int threads) -> Result<std::unique_ptr<conformance::TimedRuntime>> {
             RuntimeChoice with_threads = choice;
             with_threads.options.push_back(Format("threads={}", threads));

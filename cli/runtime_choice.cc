@@ -69,6 +69,11 @@ RuntimeChoice RuntimeChoice::With(std::string_view key, std::string_view value) 
   return choice;
 }
 
+bool RuntimeChoice::RunsOurKernels() const {
+  const auto* found = std::ranges::find(kBuiltInAdapters, name, &BuiltInAdapter::name);
+  return found != std::end(kBuiltInAdapters) && !found->plugin.empty();
+}
+
 Result<conformance::Options> RuntimeChoice::ParsedOptions() const {
   conformance::Options parsed;
   for (const std::string& option : options) {

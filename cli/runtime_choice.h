@@ -35,6 +35,8 @@ struct RuntimeChoice {
   bool ours() const {
     return adapter.empty() && kernel.empty() && (name == "optimized" || name == "reference");
   }
+  // Says whether this is another runtime that has our kernels plugged into it.
+  bool RunsOurKernels() const;
   Result<conformance::Options> ParsedOptions() const;
   Result<std::unique_ptr<conformance::Runtime>> Make(double default_timeout = 60) const;
   Result<std::unique_ptr<conformance::Adapter>> MakeAdapter(double default_timeout) const;
