@@ -2,7 +2,8 @@
 // rejected rows take. safeguards.h explains how they work together.
 
 #include <algorithm>
-#include <cmath>
+#include <bit>
+#include <limits>
 #include <span>
 
 // clang-format off
@@ -85,22 +86,28 @@ void MultiplyPlainly(const Slab& slab, const uint8_t* a, float* sums) {
 // infinity or a NaN anywhere makes it infinite or NaN, even where the normalizer is 0.
 bool Review(const PanelLayout& layout, const uint8_t* head, std::span<RowNotes> rows,
             const float* outlier_sums, float* sums) {
+  constexpr auto kInfinityBits = std::bit_cast<uint32_t>(std::numeric_limits<float>::infinity());
   const uint8_t* const gains = head + layout.gains_offset;
   bool any_rejected = false;
-  for (size_t r = 0; r < rows.size(); ++r) {
+  for (size_t r = 0; r < rows.size(); ++r, sums += kWidth) {
     RowNotes& row = rows[r];
+    // The noise comes first, because it need not wait for the micro-kernel's last additions.
     Floats margins = hn::Zero(kF32);
-    for (size_t i = r * kWidth; i < (r + 1) * kWidth; i += kLanes) {
-      if (row.outlier_count > 0) AddToSums(hn::Load(kF32, outlier_sums + i), sums + i);
-      const Floats sum = hn::Mul(hn::Load(kF32, sums + i), hn::Set(kF32, row.normalizer));
-      margins = hn::MulAdd(sum, sum, margins);
-    }
+#pragma GCC unroll 1
     for (size_t block = 0; block < row.noise.size(); block += kLanes) {
       margins = hn::NegMulAdd(hn::LoadU(kF32, &row.noise[block]),
                               LoadFloats(kGainType, gains, block), margins);
     }
-    const float margin = hn::ReduceSum(kF32, margins);
-    row.rejected = !(margin >= 0 && std::isfinite(margin));
+    if (row.outlier_count > 0) {
+      for (int i = 0; i < kWidth; i += kLanes)
+        AddToSums(hn::Load(kF32, outlier_sums + r * kWidth + i), sums + i);
+    }
+    for (int i = 0; i < kWidth; i += kLanes) {
+      const Floats sum = hn::Mul(hn::Load(kF32, sums + i), hn::Set(kF32, row.normalizer));
+      margins = hn::MulAdd(sum, sum, margins);
+    }
+    // As unsigned integers, NaN and the negative numbers all come after infinity.
+    row.rejected = std::bit_cast<uint32_t>(hn::ReduceSum(kF32, margins)) >= kInfinityBits;
     any_rejected |= row.rejected;
   }
   return any_rejected;
