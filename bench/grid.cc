@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "base/random.h"
-#include "conformance/cases/draft.h"
+#include "conformance/generate/id_words.h"
 
 namespace nbits::bench {
 namespace {

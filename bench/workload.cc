@@ -5,8 +5,10 @@
 #include <numeric>
 #include <utility>
 
-#include "conformance/cases/recipe.h"
+#include "conformance/generate/entries.h"
 #include "conformance/generate/oracle.h"
+#include "conformance/operators/gather/recipe.h"
+#include "conformance/operators/matmul/recipe.h"
 #include "judge/matmul_bound.h"
 #include "reference/floating.h"
 #include "schema/encoded_layout.h"

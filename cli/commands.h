@@ -64,6 +64,7 @@ Result<int> Fuse(const FuseArguments& arguments);
 struct HuntArguments {
   RuntimeChoice runtime;
   conformance::Profile profile = conformance::Profile::kStrict;
+  std::vector<std::string> conditions;
   double seconds = 60;
   uint64_t seed = 0;
   bool malformed = false;

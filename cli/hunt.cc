@@ -58,7 +58,8 @@ Result<int> Hunt(const HuntArguments& arguments) {
       {.budget = std::chrono::duration<double>(arguments.seconds),
        .seed = arguments.seed,
        .profile = arguments.profile,
-       .malformed = arguments.malformed},
+       .malformed = arguments.malformed,
+       .subset = NBITS_TRY(ParseSubset(arguments.conditions))},
       save, [&](const conformance::HuntCounts& so_far) { progress.Show(tally(so_far)); }));
   progress.Clear();
   std::cout << RuleTable(counts)

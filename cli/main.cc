@@ -131,13 +131,30 @@ class Parser {
         ->check(CLI::Range(0.001, kLongestSeconds).description(""));
   }
 
+  static CLI::Option* AddOnly(CLI::App& command, std::vector<std::string>& conditions) {
+    return command
+        .add_option("--only", conditions,
+                    "What the kernel supports: KEY=A,B, KEY>=N, KEY<=N or KEY%N=0; may be repeated")
+        ->type_name("CONDITION")
+        ->allow_extra_args(false);
+  }
+
   static void AddSuite(CLI::App& command, SuiteChoice& suite) {
-    auto* name = command.add_option("--suite", suite.name, "The cases")
-                     ->check(CLI::IsMember({"golden", "full", "large"}))
-                     ->capture_default_str();
-    command.add_option("--cases", suite.directory, "Exported cases, in place of a suite")
-        ->type_name("DIR")
-        ->excludes(name);
+    auto* names = command
+                      .add_option("--suite", suite.names,
+                                  "A list of suites [golden; with --only, full,layers,graphs]")
+                      ->delimiter(',')
+                      ->allow_extra_args(false)
+                      ->transform(CLI::IsMember(SuiteNames(), CLI::ignore_case));
+    auto* directory =
+        command.add_option("--cases", suite.directory, "Exported cases, in place of a suite")
+            ->type_name("DIR")
+            ->excludes(names);
+    auto* only = AddOnly(command, suite.conditions);
+    command.add_option("--id", suite.ids, "The valid case that this id spells; may be repeated")
+        ->type_name("ID")
+        ->allow_extra_args(false)
+        ->excludes(names, directory, only);
     AddFilters(command, suite.filters);
   }
 
@@ -243,6 +260,7 @@ class Parser {
     auto [command, arguments] = Add("hunt", "Try random cases, and shrink each failure", Hunt);
     AddRuntime(command, arguments.runtime);
     AddProfile(command, arguments.profile);
+    AddOnly(command, arguments.conditions);
     arguments.seed = std::random_device()();
     command.add_flag("--malformed", arguments.malformed, "Corrupt each case, and expect a refusal");
     command.add_option("--seconds", arguments.seconds, "How long to search")

@@ -1,22 +1,103 @@
 #include "cli/suite_choice.h"
 
+#include <algorithm>
+#include <set>
+
 #include "cli/environment.h"
 #include "conformance/case/case_files.h"
-#include "conformance/cases/suites.h"
+#include "conformance/generate/entries.h"
+#include "conformance/generate/suites.h"
+#include "conformance/operators/families.h"
 
 namespace nbits::cli {
+namespace {
 
-Result<conformance::Suite> SuiteChoice::Load() const {
-  if (!directory.empty()) return conformance::ReadSuite(directory);
-  if (name == "full") return conformance::FullSuite();
-  if (name == "large") return conformance::LargeSuite();
-  return FindResource("testdata/golden").and_then(conformance::ReadSuite);
+using conformance::kSuiteNames;
+using conformance::Suite;
+
+constexpr std::string_view kGolden = "golden";
+
+Result<Suite> SuiteOfIds(const std::vector<std::string>& ids) {
+  conformance::Plan plan;
+  for (const std::string& id : ids) {
+    plan.Add("named", NBITS_TRY(Within("--id", conformance::ParseId(id))));
+  }
+  return SuiteOf(plan);
+}
+
+Result<Suite> NamedSuites(const std::vector<std::string>& names,
+                          const conformance::Subset& subset) {
+  std::vector<conformance::SuiteName> generated;
+  for (size_t i = 0; i < std::size(kSuiteNames); ++i) {
+    if (std::ranges::contains(names, kSuiteNames[i])) {
+      generated.push_back(static_cast<conformance::SuiteName>(i));
+    }
+  }
+  Suite suite;
+  if (std::ranges::contains(names, kGolden)) {
+    const Path directory = NBITS_TRY(FindResource("testdata/golden"));
+    suite = Restricted(NBITS_TRY(conformance::ReadSuite(directory)), subset);
+  }
+  std::set<std::string> stored;
+  for (const conformance::Entry& entry : suite) stored.insert(entry.info.id);
+  for (conformance::Entry& entry : GeneratedSuite(generated, subset)) {
+    if (!stored.contains(entry.info.id)) suite.push_back(std::move(entry));
+  }
+  return suite;
+}
+
+}  // namespace
+
+std::vector<std::string> SuiteNames() {
+  std::vector<std::string> names(std::begin(kSuiteNames), std::end(kSuiteNames));
+  names.emplace(names.begin(), kGolden);
+  return names;
+}
+
+Result<conformance::Subset> ParseSubset(const std::vector<std::string>& conditions) {
+  return conformance::Subset::Parse(conditions, conformance::KnownFeatures());
+}
+
+Result<Suite> SuiteChoice::Load() const {
+  if (!ids.empty()) return SuiteOfIds(ids);
+  const conformance::Subset subset = NBITS_TRY(ParseSubset(conditions));
+  Suite suite = directory.empty()
+                    ? NBITS_TRY(NamedSuites(Suites(), subset))
+                    : Restricted(NBITS_TRY(conformance::ReadSuite(directory)), subset);
+  if (suite.empty())
+    return Fail("found no case in {}, expected conditions that some meet", Label());
+  return suite;
+}
+
+std::vector<std::string> SuiteChoice::Suites() const {
+  if (!names.empty() || !directory.empty() || !ids.empty()) return names;
+  // Someone who names a subset wants it proved.
+  if (!conditions.empty()) return {"full", "layers", "graphs"};
+  return {std::string(kGolden)};
+}
+
+std::string SuiteChoice::Label() const {
+  if (!ids.empty()) return "--id";
+  const std::string whole = directory.empty() ? Join(Suites(), ",") : directory;
+  return conditions.empty() ? whole : Format("{} where {}", whole, Join(conditions, " "));
 }
 
 std::vector<std::string> SuiteChoice::Arguments() const {
-  if (!directory.empty()) return {"--cases", directory};
-  if (name != SuiteChoice().name) return {"--suite", name};
-  return {};
+  std::vector<std::string> arguments = SubsetArguments();
+  if (!directory.empty()) arguments.insert(arguments.end(), {"--cases", directory});
+  for (const std::string& id : ids) arguments.insert(arguments.end(), {"--id", id});
+  if (!names.empty() && names != SuiteChoice{.conditions = conditions}.Suites()) {
+    arguments.insert(arguments.end(), {"--suite", Join(names, ",")});
+  }
+  return arguments;
+}
+
+std::vector<std::string> SuiteChoice::SubsetArguments() const {
+  std::vector<std::string> arguments;
+  for (const std::string& condition : conditions) {
+    arguments.insert(arguments.end(), {"--only", condition});
+  }
+  return arguments;
 }
 
 }  // namespace nbits::cli

@@ -4,23 +4,39 @@
 #define NBITS_CLI_SUITE_CHOICE_H_
 
 #include <string>
+#include <string_view>
 #include <vector>
 
-#include "conformance/case/case.h"
+#include "conformance/case/subset.h"
 
 namespace nbits::cli {
 
+// Returns the names that --suite takes.
+std::vector<std::string> SuiteNames();
+
+// Reads the conditions of --only.
+Result<conformance::Subset> ParseSubset(const std::vector<std::string>& conditions);
+
+// At most one of `names`, `directory` and `ids` is given.
 struct SuiteChoice {
-  std::string name = "golden";
-  std::string directory;  // In place of the name.
+  std::vector<std::string> names;
+  std::string directory;
+  std::vector<std::string> ids;
+  std::vector<std::string> conditions;
   std::vector<std::string> filters;
 
-  // Unfiltered.
+  // Returns the cases before the filters are applied.
   Result<conformance::Suite> Load() const;
-  const std::string& Label() const { return directory.empty() ? name : directory; }
 
-  // The arguments that make this choice, without the filters.
+  // Returns the suites that are named, or else the default ones. There are none for a directory or
+  // for ids.
+  std::vector<std::string> Suites() const;
+  std::string Label() const;
+
+  // Returns the arguments that make this choice, without the filters. The second gives only those
+  // of --only.
   std::vector<std::string> Arguments() const;
+  std::vector<std::string> SubsetArguments() const;
 };
 
 }  // namespace nbits::cli

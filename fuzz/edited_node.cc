@@ -5,7 +5,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "conformance/cases/recipe.h"
+#include "conformance/operators/families.h"
+#include "conformance/operators/matmul/recipe.h"
 #include "fuzz/target.h"
 
 namespace nbits::fuzz {
@@ -20,19 +21,22 @@ class Editor {
 
   void Generate() {
     Random random(data_.ConsumeIntegral<uint32_t>());
-    conformance::Recipe recipe = conformance::DrawRecipe(random);
-    if (auto* r = std::get_if<MatMulRecipe>(&recipe)) {
-      r->use = MatMulRecipe::Use::kOnce;
+    // The stream is frozen, so that the stored inputs keep their meaning.
+    conformance::Recipe recipe = conformance::DrawReleasedRecipe(random);
+    if (const auto* drawn = recipe.As<MatMulRecipe>()) {
+      MatMulRecipe r = *drawn;
+      r.use = conformance::Use::kOnce;
       // Sizes that the fuzzer can steer, to reach every height of tile and every edge.
       if (data_.ConsumeBool()) {
-        r->rows = {Below(48)};
-        r->format.N = 1 + Below(70);
-        r->format.K =
-            1 + data_.ConsumeIntegralInRange<int64_t>(0, 20'000 / (r->rows[0] + r->format.N));
+        r.rows = {Below(48)};
+        r.format.N = 1 + Below(70);
+        r.format.K =
+            1 + data_.ConsumeIntegralInRange<int64_t>(0, 20'000 / (r.rows[0] + r.format.N));
       }
+      recipe = r;
     }
-    const auto draft = conformance::BuildDraft(recipe);
-    edited_.is_matmul = draft.op_type == matmul::kName;
+    const auto draft = recipe.Build();
+    edited_.is_matmul = draft.schema == &matmul::kSchema;
     node_.attributes = draft.attributes;
     for (const std::optional<Tensor>& tensor : draft.runs[0]) {
       node_.inputs.push_back(tensor.transform([](const Tensor& t) { return Operand::Of(t); }));

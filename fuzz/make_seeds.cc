@@ -8,7 +8,10 @@
 #include <set>
 
 #include "conformance/case/case_files.h"
-#include "conformance/cases/refusals.h"
+#include "conformance/generate/entries.h"
+#include "conformance/generate/suites.h"
+#include "conformance/operators/gather/recipe.h"
+#include "conformance/operators/matmul/recipe.h"
 #include "conformance/reports/json_report.h"
 #include "conformance/run/own.h"
 #include "fuzz/edited_node.h"
@@ -134,8 +137,9 @@ void SaveGraph() {
 }
 
 void SaveTexts() {
-  const conformance::Refusal refusal = conformance::Refusals()[1];
-  conformance::Suite suite = {refusal.entry, EntryOf(refusal.twin, "")};
+  conformance::Suite suite = Require(conformance::Select(
+      GeneratedSuite(conformance::SuiteName::kFull), {"matmul-malformed-one-input"}, true));
+  std::ranges::reverse(suite);  // The twin goes last.
   Require(conformance::WriteManifest(std::array{suite[0].info, suite[1].info}, "fuzz/seeds/text"));
 
   // A runtime that is wrong about one element, since the expectation has been changed.

@@ -29,4 +29,6 @@ Result<Expectation> Expect(const Checked<GatherProblem>& problem, const Libertie
   return Expectation{NBITS_TRY(ReferenceOutput(problem))};
 }
 
+bool IsBitExact(std::string_view op) { return op == gather::kName; }
+
 }  // namespace nbits::judge

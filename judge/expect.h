@@ -15,6 +15,9 @@ Result<Expectation> Expect(const Checked<MatMulProblem>& problem, const Libertie
 // Each element is one correctly rounded product, so there is no tolerance under any liberties.
 Result<Expectation> Expect(const Checked<GatherProblem>& problem, const Liberties& liberties = {});
 
+// Returns whether the operator of that name has one right output, and so no tolerance.
+bool IsBitExact(std::string_view op);
+
 }  // namespace nbits::judge
 
 #endif  // NBITS_JUDGE_EXPECT_H_

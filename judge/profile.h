@@ -3,6 +3,7 @@
 #ifndef NBITS_JUDGE_PROFILE_H_
 #define NBITS_JUDGE_PROFILE_H_
 
+#include <functional>
 #include <string_view>
 
 #include "schema/element_type.h"
@@ -31,6 +32,9 @@ struct Liberties {
     return profile == Profile::kRelaxed ? Relaxed(type) : Liberties{};
   }
 };
+
+// Gives the liberties of a node from its floating type, as Liberties::Relaxed does.
+using LibertiesOf = std::function<Liberties(ElementType)>;
 
 }  // namespace nbits::judge
 

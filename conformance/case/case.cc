@@ -6,6 +6,7 @@
 #include <set>
 
 #include "graph/operators.h"
+#include "judge/expect.h"
 
 namespace nbits::conformance {
 namespace {
@@ -65,6 +66,12 @@ Result<Suite> Select(const Suite& suite, const std::vector<std::string>& pattern
     if (wanted.contains(entry.info.id)) selected.push_back(entry);
   }
   return selected;
+}
+
+bool IsBitExact(const graph::Model& model) {
+  return std::ranges::all_of(model.graph.nodes, [](const graph::GraphNode& node) {
+    return judge::IsBitExact(node.op_type);
+  });
 }
 
 Result<std::vector<CaseNode>> NodesOf(const graph::Model& model, const DataSet& data) {

@@ -4,55 +4,57 @@
 #define NBITS_CONFORMANCE_CASE_CASE_H_
 
 #include <functional>
-#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "base/file.h"
+#include "conformance/case/common_features.h"
 #include "graph/model.h"
 
 namespace nbits::conformance {
 
 enum class CaseClass {
-  kValid,      // Inside the specification.
-  kMalformed,  // Inconsistent under any reading.
-  kOutside,    // Outside our subset, but legal or tolerated elsewhere.
+  kValid,      // The specification allows it.
+  kMalformed,  // It is inconsistent under any reading.
+  kOutside,    // Our specification refuses it, but it is legal or tolerated elsewhere.
 };
 inline constexpr std::string_view kCaseClassNames[] = {"valid", "malformed", "outside"};
 
-// Such as {"bits", "4"}. Coverage is measured, and failures are described, in these terms.
-using Parameters = std::map<std::string, std::string>;
-
-// A case's entry in the manifest.
+// This is a case's entry in the manifest.
 struct CaseInfo {
   std::string id;
   CaseClass kind = CaseClass::kValid;
-  std::string group;
-  std::string purpose;
-  Parameters parameters;
-  // The valid case that differs in one point. If there is one, a runtime may refuse this case
-  // provided that it passes the twin.
+  std::string group;    // A group is a part of a suite whose cases were made in the same way.
+  std::string purpose;  // This says in a sentence what the case tests.
+  Features features;
+  // The twin is the valid case that differs from this one in one point. If there is one, a runtime
+  // may refuse this case provided that it passes the twin.
   std::string twin;
-  std::string rule;  // That our validator refuses it by.
+  std::string rule;  // This is the rule by which our validator refuses this case.
+
+  // Returns the operator's name, which is empty if a stored case does not give it.
+  std::string_view op() const { return features.Get(feature::kOperator).value_or(""); }
 };
 
 struct Expectation {
   graph::NamedTensor output;
-  std::optional<Tensor> tolerance;  // Absolute and DOUBLE. Without it, every bit counts.
+  // Tolerances are absolute, and of type DOUBLE. Without them, every bit counts.
+  std::optional<Tensor> tolerance;
 };
 
+// A data set is one run of a case's model.
 struct DataSet {
   std::vector<graph::NamedTensor> inputs;
-  std::vector<Expectation> expected;  // Empty unless the case is valid.
+  std::vector<Expectation> expected;  // This is empty unless the case is valid.
 };
 
 struct Case {
   CaseInfo info;
   graph::Model model;
   std::vector<DataSet> data_sets;
-  Path directory;  // Where it was read from, if it was.
+  Path directory;  // This is where the case was read from, if it was.
 };
 
 // A suite holds its cases unmade, so that only the running ones take memory.
@@ -64,17 +66,21 @@ using Suite = std::vector<Entry>;
 
 bool Matches(const std::string& shell_pattern, const std::string& id);
 
-// The entries whose ids match any of the shell patterns, and the twins that they need if
+// Returns the entries whose ids match any of the shell patterns, and the twins that they need if
 // `with_twins`. No patterns select everything; a pattern that matches nothing is an error.
 Result<Suite> Select(const Suite& suite, const std::vector<std::string>& patterns, bool with_twins);
 
-// The node behind each output of a case's model, with its operands' values, which it borrows.
+// Returns whether the model's outputs are compared bit for bit, and so have no tolerances.
+bool IsBitExact(const graph::Model& model);
+
+// This is a quantized node with the values of its operands, which it borrows.
 struct CaseNode {
   std::string op_type;
   Node node;
-  std::vector<bool> fed;  // For each slot, whether it is a graph input.
+  std::vector<bool> fed;  // This says for each slot whether it is a graph input.
   std::vector<Tensor> keep_alive;
 };
+// Takes only a model whose nodes are all quantized, and read nothing that is computed.
 Result<std::vector<CaseNode>> NodesOf(const graph::Model& model, const DataSet& data);
 
 }  // namespace nbits::conformance

@@ -40,7 +40,8 @@ Result<CaseInfo> ParseEntry(const Json& entry) {
   info.kind = static_cast<CaseClass>(known - kCaseClassNames);
   const Json parameters = entry.value("parameters", Json::object());
   for (const auto& [name, value] : parameters.items()) {
-    info.parameters[name] = value.is_number() ? value.dump() : value.get<std::string>();
+    info.features.Set(
+        name, ParseFeatureValue(value.is_number() ? value.dump() : value.get<std::string>()));
   }
   return info;
 }
@@ -80,23 +81,20 @@ Json ToJson(const CaseInfo& info) {
   if (!info.twin.empty()) entry["twin"] = info.twin;
   if (!info.rule.empty()) entry["rule"] = info.rule;
   entry["purpose"] = info.purpose;
-  entry["parameters"] = info.parameters;
+  entry["parameters"] = info.features.ToParameters();
   return entry;
 }
 
-Result<Expectation> ReadExpectation(const graph::Graph& graph, const Path& directory, size_t j) {
+Result<Expectation> ReadExpectation(const graph::Model& model, const Path& directory, size_t j) {
   using enum ElementType;
   const Path path = TensorPath(directory, "output", j);
   const Tensor output = NBITS_TRY(graph::ReadTensor(path)).tensor;
   if (output.type != kFloat && output.type != kFloat16 && output.type != kBfloat16) {
     return Fail("{} has type {}, expected a floating one", path.string(), Name(output.type));
   }
-  Expectation expectation = {{graph.outputs[j].name, output}};
-  const auto is_gather = [](const graph::GraphNode& n) {
-    return n.op_type == "GatherBlockQuantized";
-  };
+  Expectation expectation = {{model.graph.outputs[j].name, output}};
   const Path tolerance_path = TensorPath(directory, "tolerance", j);
-  if (std::ranges::all_of(graph.nodes, is_gather) && !Exists(tolerance_path)) return expectation;
+  if (IsBitExact(model) && !Exists(tolerance_path)) return expectation;
 
   const Tensor tolerance = NBITS_TRY(graph::ReadTensor(tolerance_path)).tensor;
   if (tolerance.type != kDouble || tolerance.dims != output.dims) {
@@ -120,7 +118,7 @@ Result<Case> ReadCase(const CaseInfo& info, const Path& directory) {
       data.inputs.push_back({required[j]->name, input.tensor});
     }
     for (size_t j = 0; valid && j < c.model.graph.outputs.size(); ++j) {
-      data.expected.push_back(NBITS_TRY(ReadExpectation(c.model.graph, folder, j)));
+      data.expected.push_back(NBITS_TRY(ReadExpectation(c.model, folder, j)));
     }
   }
   return c;

@@ -1,10 +1,7 @@
 #include "conformance/diagnose/diagnosis.h"
 
 #include <algorithm>
-#include <array>
 #include <cctype>
-#include <cmath>
-#include <cstdlib>
 #include <map>
 #include <optional>
 #include <span>
@@ -12,23 +9,39 @@
 #include <utility>
 
 #include "base/interrupt.h"
+#include "conformance/diagnose/resemblance.h"
 #include "conformance/diagnose/traits.h"
-#include "conformance/mutants/mutant.h"
-#include "reference/floating.h"
+#include "conformance/generate/model_runtime.h"
+#include "conformance/operators/families.h"
 
 namespace nbits::conformance {
 namespace {
 
-// How many failures of a cluster every mutant is tried on.
+// A cluster is a set of failures that a few traits tell from the passes. A seed is one of its
+// failures, on which every mutant is tried. A cluster gets at most so many seeds.
 constexpr size_t kSeeds = 8;
-// Further causes of one verdict are lumped together.
+// Further clusters of one verdict are lumped together.
 constexpr size_t kMostClusters = 8;
-// How many cases of a group are tested for lower precision.
+// A mutant or a loss of precision is tried on at most so many cases of a group.
 constexpr size_t kSample = 100;
-constexpr size_t kHeavySample = 2;
+// A case of more multiplications than this is heavy: no mutant is tried on it, and only one case of
+// a group is tested for lower precision.
 constexpr double kMostProducts = 4e6;
 
-// Up to `count` members, evenly spread.
+// A few of many failures match some mutant by chance. So a mutant is named only if it matches this
+// share of a cluster's sample, and so many failures in all.
+constexpr double kLeastMatchingShare = 1.0 / 12;
+constexpr size_t kLeastMatches = 3;
+// A loss of precision is named only if it excuses this share of a group's sample.
+constexpr double kLeastExcusedShare = 0.9;
+// Where mutants tie, each is run on so many small cases that the runtime passed.
+constexpr size_t kPassingSample = 20;
+constexpr int64_t kSmallOutput = 1024;
+// Two groups are one fault if joining them lets in no more passing cases than this share of their
+// size.
+constexpr double kMostPassesLetIn = 1.0 / 3;
+
+// Returns up to `count` members, evenly spread.
 std::vector<size_t> Sample(const std::vector<size_t>& members, size_t count) {
   std::vector<size_t> sample(std::min(count, members.size()));
   for (size_t i = 0; i < sample.size(); ++i)
@@ -36,70 +49,8 @@ std::vector<size_t> Sample(const std::vector<size_t>& members, size_t count) {
   return sample;
 }
 
-bool Agrees(const std::vector<std::vector<Tensor>>& outputs, const Case& c) {
-  for (size_t i = 0; i < outputs.size(); ++i) {
-    if (Compare(outputs[i], c.data_sets[i].expected)) return false;
-  }
-  return !outputs.empty();
-}
-
-// Beyond a narrow type's range, its tolerances exceed the values, and anything would agree with
-// them.
-bool Telling(const Case& c) {
-  for (const DataSet& data : c.data_sets) {
-    for (const auto& [output, tolerance] : data.expected) {
-      for (int64_t i = 0; tolerance && i < tolerance->size(); ++i) {
-        const double value = reference::LoadFloat(output.tensor.type, output.tensor.bytes, i);
-        if (2 * LoadElement<double>(tolerance->bytes, i) < std::abs(value)) return true;
-      }
-    }
-  }
-  return false;
-}
-
-// Makes `output` the expected value. Its tolerance grows by two roundings of the new value.
-void Retarget(Expectation& expectation, const Tensor& output) {
-  if (expectation.tolerance && output.dims == expectation.tolerance->dims) {
-    std::vector<double> tolerance =
-        reference::LoadFloats(ElementType::kDouble, expectation.tolerance->bytes);
-    const double ulp = 4 * reference::FloatFormat::Of(output.type).unit_roundoff();
-    for (size_t i = 0; i < tolerance.size(); ++i) {
-      const double value = reference::LoadFloat(output.type, output.bytes, i);
-      if (std::isfinite(value)) tolerance[i] += ulp * std::abs(value);
-    }
-    expectation.tolerance = Tensor::Of(ElementType::kDouble, output.dims, std::move(tolerance));
-  } else {
-    expectation.tolerance.reset();
-  }
-  expectation.output.tensor = output;
-}
-
-// Whether the runtime's outputs would have been right, had the mutant been the reference.
-bool BehavesLike(model::Mutant& mutant, const CaseResult& result, Case c) {
-  // Stray memory gives NaN as readily as any mutant does.
-  const bool is_nan = result.mismatch->element && std::isnan(result.mismatch->element->got);
-  if (is_nan && !mutant.mistake.contains("NaN")) return false;
-  if (!mutant.needs_large.empty() || c.model.graph.nodes.empty() ||
-      c.model.graph.nodes[0].op_type != mutant.op) {
-    return false;
-  }
-  const auto outcomes = mutant.kernel.Run(c);
-  if (!outcomes || outcomes->size() != c.data_sets.size() ||
-      outcomes->back().kind != Outcome::Kind::kRan) {
-    return false;
-  }
-  bool mutant_is_wrong = false;
-  for (size_t i = 0; i < outcomes->size(); ++i) {
-    const std::vector<Tensor>& outputs = (*outcomes)[i].outputs;
-    std::vector<Expectation>& expected = c.data_sets[i].expected;
-    if (outputs.size() != expected.size()) return false;
-    mutant_is_wrong = mutant_is_wrong || Compare(outputs, expected);
-    for (size_t j = 0; j < outputs.size(); ++j) Retarget(expected[j], outputs[j]);
-  }
-  return mutant_is_wrong && Agrees(result.outputs, c);
-}
-
-// The end of a message, where runtimes put the cause, without the paths and numbers that vary.
+// Returns the end of a message, where runtimes put the cause, without the paths and numbers that
+// vary.
 std::string Gist(const std::string& text) {
   std::string gist;
   for (size_t start = 0, end = 0; start < text.size(); start = end + 1) {
@@ -133,11 +84,11 @@ class Diagnostician {
   }
 
  private:
-  // Of wrong cases.
+  // A group holds the wrong cases that seem to have one cause.
   struct Group {
     CaseSet cases;
     model::Mutant* mutant = nullptr;
-    size_t matches = 0;  // How many of them have that mutant's outputs.
+    size_t matches = 0;  // So many of them have that mutant's outputs.
   };
 
   static std::vector<const CaseInfo*> Infos(const Report& report) {
@@ -158,6 +109,8 @@ class Diagnostician {
   Finding& Add(const CaseSet& group, std::string cause) {
     std::vector<size_t> cases = group.Members();
     std::ranges::stable_sort(cases, {}, [&](size_t i) {
+      // A short id means few unusual features. Among ids of about one length, small cases come
+      // first.
       const size_t id_length = results_[i].entry.info.id.size();
       return std::pair(id_length / 8, results_[i].elements.all);
     });
@@ -170,12 +123,13 @@ class Diagnostician {
     return findings_.emplace_back(std::move(finding));
   }
 
-  // Whether a case is too large to run on every mutant, as a real model's node is.
   bool Heavy(size_t i) const {
-    const Parameters& parameters = results_[i].entry.info.parameters;
-    const double K =
-        parameters.contains("K") ? std::strtod(parameters.at("K").c_str(), nullptr) : 1;
-    return K * static_cast<double>(results_[i].elements.all) > kMostProducts;
+    const CaseInfo& info = results_[i].entry.info;
+    const Family* family = FindFamily(info.op());
+    const int64_t depth =
+        family && family->depth ? info.features.Get(*family->depth).value_or(1) : 1;
+    return static_cast<double>(depth) * static_cast<double>(results_[i].elements.all) >
+           kMostProducts;
   }
 
   std::optional<Case> Remake(size_t i) const {
@@ -193,7 +147,7 @@ class Diagnostician {
     return matching;
   }
 
-  // Of the mutants that explain one failure, the one that explains the most of the others.
+  // Of the mutants that explain one failure, returns the one that explains the most of the others.
   model::Mutant* BestMutant(size_t seed, const CaseSet& left) {
     const std::optional<Case> c = Heavy(seed) ? std::nullopt : Remake(seed);
     model::Mutant* best = nullptr;
@@ -207,77 +161,75 @@ class Diagnostician {
     return best;
   }
 
-  // Between 0 and 1: how seldom the mutant fails cases that the runtime passed on the same path.
-  double Plausibility(model::Mutant& mutant, size_t seed) const {
-    const Parameters& failed = results_[seed].entry.info.parameters;
-    const CaseSet alike =
-        passing_ & Where([&](const CaseResult& r) {
-          return std::ranges::all_of(std::array{"op", "type", "bits", "level"},
-                                     [&](const char* name) {
-                                       const Parameters& p = r.entry.info.parameters;
-                                       return !failed.contains(name) ||
-                                              (p.contains(name) && p.at(name) == failed.at(name));
-                                     }) &&
-                 r.elements.all <= 1024;
-        });
+  // Returns a number between 0 and 1, which is higher the fewer cases the mutant fails that the
+  // runtime passed with the same kernel as the seed's.
+  double Plausibility(const model::Mutant& mutant, size_t seed) const {
+    const Features& failed = results_[seed].entry.info.features;
+    CaseSet alike =
+        passing_ & Where([](const CaseResult& r) { return r.elements.all <= kSmallOutput; });
+    for (const Domain& domain : FindFamily(mutant.op)->features) {
+      const FeatureValue* value = failed.Find(domain.feature->name);
+      if (!value || domain.feature->role != Role::kKernel) continue;
+      alike = alike & Where([&](const CaseResult& r) {
+                const FeatureValue* other = r.entry.info.features.Find(domain.feature->name);
+                return other && *other == *value;
+              });
+    }
+    model::ModelRuntime runtime(mutant);
     double contradictions = 0;
-    for (const size_t i : Sample(alike.Members(), 20)) {
+    for (const size_t i : Sample(alike.Members(), kPassingSample)) {
       const auto judged =
-          results_[i].entry.make().and_then([&](const Case& c) { return Judge(c, mutant.kernel); });
+          results_[i].entry.make().and_then([&](const Case& c) { return Judge(c, runtime); });
       contradictions += judged && judged->verdict != Verdict::kPass;
     }
     return 1 / (2 + contradictions);
   }
 
-  // Names the loss of precision that would excuse the most of the group, and nine in ten at least.
-  std::string Precision(const CaseSet& group) const {
-    using enum ElementType;
-    const std::pair<const char*, std::function<Liberties(ElementType)>> excuses[] = {
-        {"would pass under --profile relaxed", Liberties::Relaxed},
-        {"are consistent with computing in FLOAT16",
-         [](ElementType) { return Liberties{.narrow = kFloat16}; }},
-        {"are consistent with computing in BFLOAT16",
-         [](ElementType) { return Liberties{.narrow = kBfloat16}; }},
-        {"are consistent with quantizing the activations to INT8",
-         [](ElementType) { return Liberties{.quantizes_always = true, .quantizes_rows = true}; }},
-    };
-    std::vector<std::pair<size_t, Case>> sample;
-    size_t heavy = 0;
-    for (const size_t i : Sample(group.Members(), kSample)) {
-      if (Heavy(i) && ++heavy > kHeavySample) continue;
-      if (std::optional<Case> c = Remake(i)) sample.emplace_back(i, *std::move(c));
+  // Names the loss of precision that excuses the most of the group, if any excuses nearly all.
+  std::string Precision(const CaseSet& group) {
+    std::vector<size_t> members = group.Members();
+    std::erase_if(members, [&](size_t i) { return results_[i].outputs.empty(); });
+    std::vector<PrecisionVerdict> sample;
+    bool has_heavy = false;
+    for (const size_t i : Sample(members, kSample)) {
+      if (Heavy(i) && std::exchange(has_heavy, true)) continue;
+      if (!precision_.contains(i)) {
+        std::optional<Case> c = Remake(i);
+        if (!c) continue;
+        precision_[i] = JudgePrecision(results_[i], *std::move(c));
+      }
+      sample.push_back(precision_[i]);
     }
     std::string best;
     size_t most = 0;
-    for (const auto& [words, liberties] : excuses) {
+    for (size_t loss = 0; loss < std::size(kPrecisionLosses); ++loss) {
       size_t excused = 0;
-      bool telling = false;
-      for (auto& [i, c] : sample) {
-        if (!Loosen(c, liberties) || !Agrees(results_[i].outputs, c)) continue;
-        ++excused;
-        telling = telling || Telling(c);
+      bool evidence = false;
+      for (const PrecisionVerdict& verdict : sample) {
+        excused += verdict.excuses[loss];
+        evidence = evidence || verdict.evidence[loss];
       }
-      if (!telling || excused <= most || excused * 10 < sample.size() * 9) continue;
+      if (!evidence || excused <= most || excused < kLeastExcusedShare * sample.size()) continue;
       most = excused;
-      best = Format("lower precision: {} of {} tried {}", excused, sample.size(), words);
+      best = Format("lower precision: {} of {} tried {}", excused, sample.size(),
+                    kPrecisionLosses[loss]);
     }
     return best;
   }
 
-  // The mutant that explains the most of `left`, judging by a few seeds from each cluster. A seed
-  // that finds nothing goes into `vain`.
-  std::pair<model::Mutant*, CaseSet> NextMutant(const CaseSet& left, CaseSet& vain) {
+  // Returns the mutant that explains the most of `left`, judging by a few seeds from each cluster.
+  // A seed that finds nothing goes into `fruitless_seeds`.
+  std::pair<model::Mutant*, CaseSet> NextMutant(const CaseSet& left, CaseSet& fruitless_seeds) {
     for (const CaseSet& cluster : Clusters(left)) {
-      if (cluster.CountShared(vain) >= kSeeds) continue;
-      for (const size_t seed : Sample((cluster - vain).Members(), kSeeds)) {
+      if (cluster.CountShared(fruitless_seeds) >= kSeeds) continue;
+      for (const size_t seed : Sample((cluster - fruitless_seeds).Members(), kSeeds)) {
         model::Mutant* mutant = BestMutant(seed, cluster);
-        // A few of many failures will match some mutant by chance.
-        if (mutant && Matching(*mutant, Sample(cluster.Members(), kSample)).size() * 12 >=
-                          std::min(cluster.size(), kSample)) {
+        if (mutant && Matching(*mutant, Sample(cluster.Members(), kSample)).size() >=
+                          kLeastMatchingShare * std::min(cluster.size(), kSample)) {
           const CaseSet group = Matching(*mutant, left.Members());
-          if (group.size() >= std::min<size_t>(3, left.size())) return {mutant, group};
+          if (group.size() >= std::min(kLeastMatches, left.size())) return {mutant, group};
         }
-        vain.Add(seed);
+        fruitless_seeds.Add(seed);
       }
     }
     return {nullptr, left};
@@ -285,20 +237,24 @@ class Diagnostician {
 
   void ExplainWrong() {
     CaseSet left = Where([](const CaseResult& r) { return r.verdict == Verdict::kWrong; });
-    CaseSet vain(results_.size());
+    CaseSet fruitless_seeds(results_.size());
     std::vector<Group> groups;
-    for (auto next = NextMutant(left, vain); next.first; next = NextMutant(left, vain)) {
+    for (auto next = NextMutant(left, fruitless_seeds); next.first;
+         next = NextMutant(left, fruitless_seeds)) {
       groups.push_back({next.second, next.first, next.second.size()});
       left = left - next.second;
     }
     for (Group& group : groups) {
-      // Others with the same traits are the same fault, where it reads memory that we cannot know.
+      // A fault that reads stray memory gives outputs that no mutant can match. So unmatched
+      // failures with the group's traits join it, if they are fewer than the matches or if failures
+      // with those traits outnumber passes two to one.
       const CaseSet failing = group.cases | left;
       const CaseSet alike = traits_.Common(group.cases, passing_, &failing).fits;
-      const CaseSet strays = left & alike;
-      if (strays.size() <= group.matches || strays.size() >= 2 * alike.CountShared(passing_)) {
-        group.cases = group.cases | strays;
-        left = left - strays;
+      const CaseSet unmatched = left & alike;
+      if (unmatched.size() <= group.matches ||
+          unmatched.size() >= 2 * alike.CountShared(passing_)) {
+        group.cases = group.cases | unmatched;
+        left = left - unmatched;
       }
     }
     if (!Precision(left).empty()) {
@@ -341,7 +297,8 @@ class Diagnostician {
   void Place(const CaseSet& cluster, std::vector<Group>& groups) const {
     for (Group& group : groups) {
       const CaseSet both = group.cases | cluster;
-      if (PassingAlike(both) > PassingAlike(group.cases) + PassingAlike(cluster) + both.size() / 3)
+      if (PassingAlike(both) >
+          PassingAlike(group.cases) + PassingAlike(cluster) + kMostPassesLetIn * both.size())
         continue;
       group.cases = both;
       return;
@@ -369,8 +326,9 @@ class Diagnostician {
 
   const std::vector<CaseResult>& results_;
   Traits traits_;
-  CaseSet passing_;  // The cases whose output is right, and not empty.
+  CaseSet passing_;  // These are the cases whose output is right, and not empty.
   std::vector<model::Mutant> mutants_ = model::Mutants();
+  std::map<size_t, PrecisionVerdict> precision_;  // This remembers the cases that were tested.
   std::vector<Finding> findings_;
 };
 

@@ -11,16 +11,16 @@
 
 namespace nbits::conformance {
 
-// Failures with one verdict and one cause.
+// A finding holds the failures that have one verdict and one cause.
 struct Finding {
   Verdict verdict;
-  std::vector<size_t> cases;        // Indices into the report's results, the plainest case first.
-  std::string cause;                // May be empty.
-  std::string mutant;               // The one whose outputs they match, if any.
-  std::vector<std::string> traits;  // That all of the cases have.
-  size_t passing_alike = 0;         // Passing cases that have them too.
+  std::vector<size_t> cases;        // These index the report's results, the plainest case first.
+  std::string cause;                // This is empty if no cause was shown.
+  std::string mutant;               // This names the mutant whose outputs they match, if any.
+  std::vector<std::string> traits;  // All of the cases have these.
+  size_t passing_alike = 0;         // So many passing cases have them too.
 
-  // As "all 14 have bits=4, blocks odd; no passing case does".
+  // Returns a sentence such as "all 14 have bits=4, blocks odd; no passing case does".
   std::string Commonality() const;
 };
 

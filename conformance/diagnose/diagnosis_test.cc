@@ -1,9 +1,11 @@
 #include "conformance/diagnose/diagnosis.h"
 
-#include "conformance/cases/recipe.h"
+#include "conformance/generate/entries.h"
 #include "conformance/generate/hunt.h"
-#include "conformance/mutants/mutant.h"
-#include "conformance/mutants/storage.h"
+#include "conformance/generate/model_runtime.h"
+#include "conformance/generate/storage.h"
+#include "conformance/operators/matmul/recipe.h"
+#include "conformance/operators/matmul/stages.h"
 #include "conformance/reports/terminal.h"
 #include "conformance/run/own.h"
 #include "conformance/run/testing.h"
@@ -18,20 +20,21 @@ using testing::HasSubstr;
 using testing::IsSupersetOf;
 using testing::UnorderedElementsAre;
 
-model::Kernel MutantNamed(std::string_view name) {
+model::ModelRuntime MutantNamed(std::string_view name) {
   std::vector<model::Mutant> all = model::Mutants();
-  return std::ranges::find(all, name, &model::Mutant::name)->kernel;
+  return model::ModelRuntime(*std::ranges::find(all, name, &model::Mutant::name));
 }
 
 bool Has(const Case& c, const char* name, const char* value) {
-  return c.info.parameters.contains(name) && c.info.parameters.at(name) == value;
+  const FeatureValue* found = c.info.features.Find(name);
+  return found && TextOf(*found) == value;
 }
 
 // Three faults, two of them confined to a path.
 Result<std::vector<Outcome>> Faulty(const Case& c) {
-  static model::Kernel zero_points = MutantNamed("gather/zero-points-unbroken");
-  static model::Kernel blocks = MutantNamed("matmul/no-large-blocks");
-  static model::Kernel bias = MutantNamed("matmul/no-bias");
+  static model::ModelRuntime zero_points = MutantNamed("gather/zero-points-unbroken");
+  static model::ModelRuntime blocks = MutantNamed("matmul/no-large-blocks");
+  static model::ModelRuntime bias = MutantNamed("matmul/no-bias");
   if (Has(c, "op", "GatherBlockQuantized"))
     return Has(c, "bits", "4") ? zero_points.Run(c) : blocks.Run(c);
   return Has(c, "bits", "2") && Has(c, "block_size", "32") ? bias.Run(c) : blocks.Run(c);
@@ -51,29 +54,30 @@ TEST(Diagnose, SeparatesFaultsAndNamesEach) {
 }
 
 TEST(Diagnose, DescribesAFaultThatIsOnNoList) {
-  model::Kernel odd;
-  odd.matmul.finish = [](const model::MatMul& p, float product, float bias, float) {
+  model::MatMulStages odd;
+  odd.finish = [](const model::MatMul& p, float product, float bias, float) {
     return product * (p.bits == 8 && p.M == 1 ? -3 : 1) + bias;
   };
-  const Report report = RunScript(Golden(), [&](const Case& c) { return odd.Run(c); });
+  const Report report = RunScript(
+      Golden(), [&](const Case& c) { return model::ModelRuntime(matmul::kName, odd).Run(c); });
   const std::vector<Finding> findings = Diagnose(report);
   EXPECT_EQ(findings[0].cause, "");
   EXPECT_THAT(findings[0].traits, IsSupersetOf({"bits=8", "M=1"})) << Summary({report, ""}, "");
 }
 
 TEST(Diagnose, TellsLowerPrecisionFromWrongLogic) {
-  model::Kernel coarse;
-  coarse.matmul.move = [](const model::MatMul&, std::span<float> a) {
+  model::MatMulStages coarse;
+  coarse.move = [](const model::MatMul&, std::span<float> a) {
     for (float& x : a) x = model::Round(ElementType::kBfloat16, x);
   };
-  coarse.matmul.finish = [](const model::MatMul&, float product, float bias, float) {
+  coarse.finish = [](const model::MatMul&, float product, float bias, float) {
     return model::Round(ElementType::kBfloat16, product + bias);
   };
-  const auto cause = [](model::Kernel& kernel) {
+  const auto cause = [](model::ModelRuntime kernel) {
     return Diagnose(RunScript(Golden(), [&](const Case& c) { return kernel.Run(c); }))[0].cause;
   };
-  EXPECT_THAT(cause(coarse), HasSubstr("consistent with computing in BFLOAT16"));
-  model::Kernel narrow = MutantNamed("matmul/sum-in-own-type");
+  EXPECT_THAT(cause({matmul::kName, coarse}), HasSubstr("consistent with computing in BFLOAT16"));
+  const model::ModelRuntime narrow = MutantNamed("matmul/sum-in-own-type");
   EXPECT_THAT(cause(narrow), HasSubstr("would pass under --profile relaxed"));
 }
 
@@ -83,7 +87,7 @@ TEST(Diagnose, GroupsRefusalsByTheirMessageWithoutItsNumbers) {
       return std::vector<Outcome>{{Outcome::Kind::kRefused, {}, "no kernel for /tmp/" + c.info.id}};
     if (Has(c, "bits", "2"))
       return std::vector<Outcome>{{Outcome::Kind::kRefused, {}, "\x1b[2Jtoo narrow"}};
-    return model::Kernel().Run(c);
+    return model::ModelRuntime().Run(c);
   });
   const std::vector<Finding> findings = Diagnose(report);
   EXPECT_EQ(findings.size(), 2);

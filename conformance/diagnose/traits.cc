@@ -2,29 +2,36 @@
 
 #include <algorithm>
 #include <bit>
-#include <charconv>
 #include <map>
-#include <optional>
-#include <set>
 #include <utility>
+
+#include "conformance/operators/families.h"
 
 namespace nbits::conformance {
 namespace {
 
 constexpr size_t kMostTraits = 5;
 
-// A parameter with more values than this is described by ranges, not value by value.
+// A feature with more values than this is described by ranges, not value by value.
 constexpr size_t kMostValues = 24;
 
-std::optional<int64_t> AsNumber(const std::string& text) {
-  int64_t number = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  return error == std::errc() && end == text.data() + text.size() ? std::optional(number)
-                                                                  : std::nullopt;
-}
+// With no more values than this, a number is described like a word, by "=" and "not".
+constexpr size_t kFewValues = 4;
+// Traits about divisibility are tried for the powers of two in this range: the usual tile sizes.
+constexpr int64_t kLeastTile = 4;
+constexpr int64_t kLargestTile = 64;
 
-// Whether it is unlikely, by Fisher's exact test, that a trait which `others` cases have as often
-// as `group` ones would rule out so many of the former and none of the latter.
+// A trait that rules out a smaller share of the passing cases is more likely chance than cause.
+constexpr double kLeastShareRuledOut = 1.0 / 8;
+// A plainer trait is preferred if it rules out this share of what the best one does.
+constexpr double kNearlyAsGood = 0.9;
+// If so many cases with some traits fail for each that passes, the traits trigger the fault.
+constexpr size_t kFailuresPerPass = 3;
+// In the search for a cluster, each trait costs this share of the score.
+constexpr double kPriceOfATrait = 0.02;
+
+// Returns whether it is unlikely, by Fisher's exact test, that a trait which `others` cases have as
+// often as `group` ones would rule out so many of the former and none of the latter.
 bool IsSignificant(size_t group, size_t others, size_t ruled_out) {
   constexpr double kLevel = 1e-3;  // Hundreds of traits are tried.
   double chance = 1;
@@ -72,61 +79,63 @@ CaseSet CaseSet::operator-(const CaseSet& other) const {
 
 Traits::Traits(std::span<const CaseInfo* const> cases) : everything_(cases.size()) {
   // Among traits that say the same, the earlier is chosen.
-  std::vector<std::string> names = {"op",          "type",       "bits", "level",
-                                    "zero_points", "block_size", "M"};
+  std::vector<std::string> names;
+  const auto note = [&](std::string_view name) {
+    if (!std::ranges::contains(names, name)) names.emplace_back(name);
+  };
+  for (const Domain& domain : KnownFeatures()) note(domain.feature->name);
   for (size_t i = 0; i < cases.size(); ++i) {
     everything_.Add(i);
-    for (const auto& [name, value] : cases[i]->parameters) {
-      if (!std::ranges::contains(names, name)) names.push_back(name);
-    }
+    for (const auto& [name, value] : cases[i]->features.all()) note(name);
   }
   for (const std::string& name : names) AddTraits(name, cases);
 }
 
 void Traits::AddTraits(const std::string& name, std::span<const CaseInfo* const> cases) {
-  std::map<std::string, std::vector<size_t>> by_value;
+  std::map<FeatureValue, std::vector<size_t>> by_value;
   for (size_t i = 0; i < cases.size(); ++i) {
-    const auto found = cases[i]->parameters.find(name);
-    if (found != cases[i]->parameters.end()) by_value[found->second].push_back(i);
+    if (const FeatureValue* value = cases[i]->features.Find(name)) by_value[*value].push_back(i);
   }
-  const auto add = [&](std::string text, const auto& holds) {
+  enum Kind : bool { kPlain, kContrived };
+  const auto add = [&](Kind kind, std::string text, const auto& holds) {
     CaseSet fits(cases.size());
     for (const auto& [value, members] : by_value) {
       if (!holds(value)) continue;
       for (const size_t i : members) fits.Add(i);
     }
-    const bool contrived = text.contains(" not ") || text.contains(" multiple ");
-    if (fits.size() > 0) traits_.push_back({std::move(text), std::move(fits), contrived});
+    if (fits.size() > 0) traits_.push_back({std::move(text), std::move(fits), kind == kContrived});
   };
-  const auto add_numeric = [&](std::string text, const auto& holds) {
-    add(std::move(text), [&](const std::string& value) { return holds(*AsNumber(value)); });
+  const auto add_numeric = [&](Kind kind, std::string text, const auto& holds) {
+    add(kind, std::move(text), [&](const FeatureValue& v) { return holds(std::get<int64_t>(v)); });
   };
-
-  const bool numeric =
-      std::ranges::all_of(by_value, [](const auto& v) { return AsNumber(v.first).has_value(); });
+  const bool numeric = std::ranges::all_of(
+      by_value, [](const auto& entry) { return std::holds_alternative<int64_t>(entry.first); });
+  // Each block size may have a kernel of its own, however many there are.
+  const bool only_ranges =
+      numeric && by_value.size() > kMostValues && name != feature::kBlockSize.name;
   for (const auto& [value, members] : by_value) {
-    if (numeric && by_value.size() > kMostValues && *AsNumber(value) > 1 && name != "block_size")
-      continue;
-    add(Format("{}={}", name, value), [&](const std::string& other) { return other == value; });
+    if (only_ranges && std::get<int64_t>(value) > 1) continue;
+    add(kPlain, Format("{}={}", name, TextOf(value)),
+        [&](const FeatureValue& other) { return other == value; });
   }
-  if (!numeric || by_value.size() <= 4) {
+  if (!numeric || by_value.size() <= kFewValues) {
     for (const auto& [value, members] : by_value) {
-      add(Format("{} not {}", name, value),
-          [&](const std::string& other) { return other != value; });
+      add(kContrived, Format("{} not {}", name, TextOf(value)),
+          [&](const FeatureValue& other) { return other != value; });
     }
     return;
   }
-  add_numeric(Format("{} odd", name), [](int64_t x) { return x % 2 != 0; });
-  add_numeric(Format("{} even", name), [](int64_t x) { return x % 2 == 0; });
-  // From the top, so that ">=512" comes before ">256".
+  add_numeric(kPlain, Format("{} odd", name), [](int64_t x) { return x % 2 != 0; });
+  add_numeric(kPlain, Format("{} even", name), [](int64_t x) { return x % 2 == 0; });
+  // The powers fall, so that ">=512" comes before ">256".
   for (int64_t power = int64_t{1} << 32; power >= 1; power /= 2) {
-    add_numeric(Format("{}>={}", name, power), [=](int64_t x) { return x >= power; });
-    add_numeric(Format("{}>{}", name, power), [=](int64_t x) { return x > power; });
-    add_numeric(Format("{}<={}", name, power), [=](int64_t x) { return x <= power; });
-    if (power < 4 || power > 64) continue;
-    add_numeric(Format("{} a multiple of {}", name, power),
+    add_numeric(kPlain, Format("{}>={}", name, power), [=](int64_t x) { return x >= power; });
+    add_numeric(kPlain, Format("{}>{}", name, power), [=](int64_t x) { return x > power; });
+    add_numeric(kPlain, Format("{}<={}", name, power), [=](int64_t x) { return x <= power; });
+    if (power < kLeastTile || power > kLargestTile) continue;
+    add_numeric(kContrived, Format("{} a multiple of {}", name, power),
                 [=](int64_t x) { return x % power == 0; });
-    add_numeric(Format("{} no multiple of {}", name, power),
+    add_numeric(kContrived, Format("{} no multiple of {}", name, power),
                 [=](int64_t x) { return x % power != 0; });
   }
 }
@@ -146,18 +155,17 @@ Description Traits::Common(const CaseSet& group, const CaseSet& others,
   };
   while (chosen.size() < kMostTraits && !shared.empty()) {
     const CaseSet left = fits_without(nullptr) & others;
-    if (failing && fits_without(nullptr).CountShared(*failing) >= 3 * left.size()) break;
+    if (failing && fits_without(nullptr).CountShared(*failing) >= kFailuresPerPass * left.size())
+      break;
     const auto rules_out = [&](const Trait* trait) -> size_t {
       const size_t count = left.size() - trait->fits.CountShared(left);
-      // A trait that rules out only a few of the rest is more likely chance than cause.
-      if (count * 8 < left.size()) return 0;
+      if (count < kLeastShareRuledOut * left.size()) return 0;
       return !trait->contrived || IsSignificant(group.size(), left.size(), count) ? count : 0;
     };
     const size_t most = rules_out(std::ranges::max(shared, {}, rules_out));
     if (most == 0) break;
-    // The plainest that does nearly as well as any.
     const Trait* best = *std::ranges::find_if(
-        shared, [&](const Trait* t) { return rules_out(t) * 10 >= most * 9; });
+        shared, [&](const Trait* t) { return rules_out(t) >= kNearlyAsGood * most; });
     chosen.push_back(best);
     for (size_t i = chosen.size() - 1; i-- > 0;) {
       if ((fits_without(chosen[i]) & others) == (fits_without(nullptr) & others)) {
@@ -171,13 +179,13 @@ Description Traits::Common(const CaseSet& group, const CaseSet& others,
   return description;
 }
 
-// A beam search for the conjunction with the most failures net of passes, at a price for each
-// trait.
+// This is a beam search for the description with the most failures net of passes, at a price for
+// each trait.
 Description Traits::Cluster(const CaseSet& failing, const CaseSet& passing) const {
   constexpr size_t kBeam = 6;
   const auto score = [](double failures, double passes, size_t traits) {
     const double purity = failures / std::max(1.0, failures + passes);
-    return failures * purity * purity * (1 - 0.02 * static_cast<double>(traits));
+    return failures * purity * purity * (1 - kPriceOfATrait * static_cast<double>(traits));
   };
   Description best = {{}, everything_};
   double best_score = score(failing.size(), passing.size(), 0);

@@ -1,4 +1,5 @@
-// Finds what a set of cases has in common that the others lack.
+// Finds what a set of cases has in common that the others lack. A trait is one statement about a
+// feature, such as "bits=4" or "blocks odd".
 
 #ifndef NBITS_CONFORMANCE_DIAGNOSE_TRAITS_H_
 #define NBITS_CONFORMANCE_DIAGNOSE_TRAITS_H_
@@ -35,36 +36,38 @@ class CaseSet {
   std::vector<uint64_t> words_;
 };
 
-// A conjunction of statements about parameters, such as "bits=4" and "blocks is odd".
+// A description is a few traits that hold together.
 struct Description {
   std::vector<std::string> traits;
-  CaseSet fits;  // Every case that has them all.
+  CaseSet fits;  // These are the cases that have them all.
 };
 
 class Traits {
  public:
   explicit Traits(std::span<const CaseInfo* const> cases);
 
-  // A few traits that all of `group` have, and as few of `others` as can be.
+  // Returns a few traits that all of `group` have, and as few of `others` as can be.
   // Given `failing` cases, it takes only plain traits, and stops once three in four of the cases
   // that fit are failing ones.
   Description Common(const CaseSet& group, const CaseSet& others,
                      const CaseSet* failing = nullptr) const;
 
-  // A few traits that many of `failing` have and hardly any of `passing`.
+  // Returns a few traits that many of `failing` have and hardly any of `passing`.
   Description Cluster(const CaseSet& failing, const CaseSet& passing) const;
 
  private:
   struct Trait {
     std::string text;
     CaseSet fits;
-    bool contrived;  // A negation or a divisibility. Some such trait fits any few cases by chance.
+    // A negation or a divisibility is contrived: some such trait fits any few cases by chance, so
+    // it needs more evidence than a plain one.
+    bool contrived;
   };
 
   void AddTraits(const std::string& name, std::span<const CaseInfo* const> cases);
 
   CaseSet everything_;
-  std::vector<Trait> traits_;  // The plainest first.
+  std::vector<Trait> traits_;  // The plainest come first.
 };
 
 }  // namespace nbits::conformance

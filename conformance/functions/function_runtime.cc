@@ -75,11 +75,10 @@ RuntimeInfo FunctionRuntime::info() const {
 }
 
 bool FunctionRuntime::Takes(const CaseInfo& info) const {
+  // An encoded value holds the scales too.
   return info.kind == CaseClass::kValid &&
-         std::ranges::none_of(info.parameters, [&](const auto& parameter) {
-           const auto& [key, value] = parameter;
-           return value == "encoded" || (key == "op" && !std::ranges::contains(operators_, value));
-         });
+         info.features.Get(feature::kScalesSource) != Source::kEncoded &&
+         (info.op().empty() || std::ranges::contains(operators_, info.op()));
 }
 
 Result<std::vector<Outcome>> FunctionRuntime::RunPlaced(const Case& c, host_placement placement) {

@@ -4,81 +4,19 @@
 #include <cctype>
 #include <utility>
 
-#include "conformance/cases/recipe.h"
+#include "conformance/generate/entries.h"
+#include "conformance/operators/families.h"
 #include "graph/analysis.h"
-#include "reference/floating.h"
 
 namespace nbits::conformance {
 namespace {
 
-// A dense row meets every weight, but its bound is loose. A sparse row pins a few weights down.
-std::vector<double> Activations(int64_t K, int64_t dense_rows, int64_t sparse_rows,
-                                Random& random) {
-  constexpr int kNonzeros = 4;
-  std::vector<double> a(dense_rows * K);
-  for (double& value : a) value = random.Bell();
-  a.resize((dense_rows + sparse_rows) * K);
-  for (int64_t m = dense_rows; m < dense_rows + sparse_rows; ++m) {
-    for (int i = 0; i < kNonzeros; ++i) {
-      const int64_t anywhere = random.Between(0, K - 1);
-      a[m * K + (i == 0 && m % 2 == 0 ? K - 1 : anywhere)] = random.SignedSignificand();
-    }
-  }
-  return a;
-}
-
-// Kernels for one row and for several are seldom the same.
-std::vector<Tensor> Probes(const MatMulRecipe& r, Random& random) {
-  std::vector<Tensor> probes;
-  for (const auto& [dense, sparse] : {std::pair(1, 0), {0, 1}, {2, 15}}) {
-    probes.push_back(reference::FloatTensor(r.format.type, {dense + sparse, r.format.K},
-                                            Activations(r.format.K, dense, sparse, random)));
-  }
-  return probes;
-}
-
-std::vector<Tensor> Probes(const GatherRecipe& r, Random& random) {
-  const int64_t slices = r.table[0];
-  const int64_t count = std::clamp<int64_t>(
-      (4 << 20) / std::max<int64_t>(ElementCount(r.table) / slices, 1), 3, 1024);
-  Dims indices = {0, slices - 1, -1};
-  while (std::ssize(indices) < count) indices.push_back(random.Between(0, slices - 1));
-  const auto tensor = [&](const Dims& values) {
-    return r.index_type == ElementType::kInt32
-               ? Tensor::Of(r.index_type, {std::ssize(values)},
-                            std::vector<int32_t>(values.begin(), values.end()))
-               : Tensor::Of(r.index_type, {std::ssize(values)}, values);
-  };
-  return {tensor({indices.back()}), tensor(indices)};
-}
-
-// The recipe that has the node's format. It names the case's parameters, and makes no weights.
-Result<Recipe> RecipeOf(const graph::QuantizedNode& found) {
-  const Node& node = *found.operands;
-  if (found.op.schema.name == matmul::kName) {
-    MatMulRecipe r = {.format = NBITS_TRY(InferMatMul(node)).format,
-                      .bias = node.input(matmul::kBias) != nullptr};
-    if (r.format.type == ElementType::kUnknown) return Fail("the type of A is unknown");
-    return r;
-  }
-  GatherRecipe r = {.format = NBITS_TRY(InferGather(node)).format,
-                    .table = *node.input(gather::kData)->type.shape.and_then(KnownDims),
-                    .zero_points = node.input(gather::kZeroPoints) != nullptr};
-  r.table.back() *= 8 / r.format.bits;
-  if (r.table[0] == 0) return Fail("its table is empty");
-  if (node.input(gather::kIndices)->type.element == ElementType::kInt32)
-    r.index_type = ElementType::kInt32;
-  return r;
-}
-
-// Only the node's own weights, without the input in slot `probed`.
+// Returns a draft with the node's own weights, and nothing yet in the slot `probed`.
 Result<Draft> DraftOf(const graph::QuantizedNode& found, size_t probed) {
-  Draft draft = {.op_type = found.op.schema.name,
-                 .input_names = found.op.schema.inputs,
+  Draft draft = {.schema = &found.op.schema,
                  .attributes = found.node.attributes,
                  .runs = {Draft::Operands(found.node.inputs.size())},
-                 .fed = Only(probed),
-                 .outputs = {"Y"}};
+                 .fed = Only(probed)};
   for (size_t slot = 0; slot < found.node.inputs.size(); ++slot) {
     const Operand* operand = found.operands->input(slot);
     if (!operand || slot == probed) continue;
@@ -94,24 +32,18 @@ Result<Draft> DraftOf(const graph::QuantizedNode& found, size_t probed) {
   return draft;
 }
 
-Result<Case> Probe(const CaseInfo& info, Draft draft, const Recipe& recipe, size_t probed) {
+Result<Case> Probe(const CaseInfo& info, Draft draft, const Probes& probes) {
   for (std::optional<Tensor>& weights : draft.runs[0]) {
-    // So that the pages of a mapped model go when each case does.
+    // The pages of a mapped model leave memory when each case does.
     if (weights)
       weights->owner = std::shared_ptr<void>(
           nullptr, [tensor = *weights](void*) { ReleasePages(tensor.bytes, tensor.owner); });
   }
   Random random(info.id);
-  const auto probes = std::visit([&](const auto& r) { return Probes(r, random); }, recipe);
-  draft.runs.resize(probes.size(), Draft::Operands(draft.runs[0]));
-  for (size_t i = 0; i < probes.size(); ++i) draft.runs[i][probed] = probes[i];
-  if (const auto* r = std::get_if<MatMulRecipe>(&recipe)) {
-    draft.output_type = {r->format.type, Shape{1, r->format.N}};
-  } else {
-    const auto& g = std::get<GatherRecipe>(recipe);
-    draft.output_type = {g.format.type, ToShape(g.table)};
-    draft.output_type.shape->front() = 1;
-  }
+  const std::vector<Tensor> inputs = probes.make(random);
+  draft.runs.resize(inputs.size(), Draft::Operands(draft.runs[0]));
+  for (size_t i = 0; i < inputs.size(); ++i) draft.runs[i][probes.slot] = inputs[i];
+  draft.output_type = probes.output_type;
   return Finish(info, draft);
 }
 
@@ -130,19 +62,13 @@ std::string IdOf(size_t number, const std::string& label) {
 
 Result<Entry> EntryOf(const graph::QuantizedNode& found, size_t number) {
   NBITS_TRY(found.description);
-  const size_t probed =
-      found.op.schema.name == matmul::kName ? size_t{matmul::kA} : size_t{gather::kIndices};
-  const Draft draft = NBITS_TRY(DraftOf(found, probed));
-  const Recipe recipe = NBITS_TRY(RecipeOf(found));
-  CaseInfo info = std::visit([](const auto& r) { return r.Info(); }, recipe);
-  for (const char* name : {"M", "rank", "values", "use", "attributes", "scales_shape",
-                           "zero_points_shape", "index_count", "indices"}) {
-    info.parameters.erase(name);
-  }
+  const Probes probes = NBITS_TRY(FindFamily(found.op.schema.name)->probes(*found.operands));
+  const Draft draft = NBITS_TRY(DraftOf(found, probes.slot));
+  CaseInfo info = {.features = probes.features};
   info.id = IdOf(number, found.label);
   info.group = "audit";
   info.purpose = Format("The node '{}' with its own weights.", found.label);
-  return Entry{info, [=] { return Probe(info, draft, recipe, probed); }};
+  return Entry{info, [=] { return Probe(info, draft, probes); }};
 }
 
 }  // namespace

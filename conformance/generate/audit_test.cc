@@ -1,7 +1,9 @@
 #include "conformance/generate/audit.h"
 
-#include "conformance/cases/recipe.h"
-#include "conformance/mutants/mutant.h"
+#include "conformance/generate/entries.h"
+#include "conformance/generate/model_runtime.h"
+#include "conformance/operators/matmul/recipe.h"
+#include "conformance/operators/matmul/stages.h"
 #include "conformance/run/own.h"
 #include "conformance/run/testing.h"
 
@@ -29,15 +31,18 @@ TEST(Audit, EveryNodeWithConstantWeightsBecomesACaseThatWePass) {
 }
 
 TEST(Audit, FindsAFaultInTheLastWeight) {
-  model::Kernel faulty;
-  faulty.matmul.move = [](const model::MatMul&, std::span<float> a) { a.back() *= 1.001f; };
+  model::MatMulStages faulty;
+  faulty.move = [](const model::MatMul&, std::span<float> a) { a.back() *= 1.001f; };
   const Suite suite =
       AuditOf(
           MatMulRecipe{.format = {.K = 4096, .N = 8, .block_size = 32, .type = ElementType::kFloat},
                        .values = MatMulValues::kDense})
           .suite;
-  EXPECT_EQ(RunScript(suite, [&](const Case& c) { return faulty.Run(c); }).Count(Verdict::kWrong),
-            1);
+  EXPECT_EQ(
+      RunScript(suite,
+                [&](const Case& c) { return model::ModelRuntime(matmul::kName, faulty).Run(c); })
+          .Count(Verdict::kWrong),
+      1);
 }
 
 TEST(Audit, SaysWhyANodeIsLeftOut) {

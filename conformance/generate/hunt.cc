@@ -5,7 +5,9 @@
 #include <string>
 #include <utility>
 
-#include "conformance/cases/corruption.h"
+#include "conformance/generate/corruption.h"
+#include "conformance/generate/entries.h"
+#include "conformance/operators/families.h"
 
 namespace nbits::conformance {
 namespace {
@@ -27,7 +29,8 @@ struct Failure {
 
 class Shrinker {
  public:
-  Shrinker(Runtime& runtime, Profile profile) : runtime_(runtime), profile_(profile) {}
+  Shrinker(Runtime& runtime, const HuntOptions& options)
+      : runtime_(runtime), profile_(options.profile), subset_(options.subset) {}
 
   Result<CaseResult> Run(const Entry& entry) {
     CaseResult result = NBITS_TRY(RunEntry(entry, runtime_, profile_));
@@ -50,10 +53,10 @@ class Shrinker {
   Result<std::optional<Failure>> Step(const Failure& failure,
                                       const std::optional<Corruption>& corruption) {
     const CaseInfo& info = failure.result.entry.info;
-    for (const Recipe& simpler : Simpler(failure.recipe)) {
+    for (const Recipe& simpler : SimplerInside(failure.recipe)) {
       for (uint32_t variant = 0; variant < (corruption ? 1 : kVariants); ++variant) {
         if (std::chrono::steady_clock::now() > deadline_) return std::nullopt;
-        const Recipe recipe = WithVariant(simpler, variant);
+        const Recipe recipe = simpler.WithVariant(variant);
         const std::optional<Entry> entry = EntryFor(recipe, corruption);
         if (!entry || entry->info.rule != info.rule || entry->info.kind != info.kind) continue;
         // Shrinking converges, so the small cases come up again and again.
@@ -67,8 +70,24 @@ class Shrinker {
     return std::nullopt;
   }
 
+  // A simpler case that has left the subset is moved back in, and counts if it is still smaller.
+  std::vector<Recipe> SimplerInside(const Recipe& recipe) const {
+    std::vector<Recipe> inside;
+    for (const Recipe& simpler : recipe.Simpler()) {
+      Random random(simpler.Id());
+      const Recipe moved = simpler.MovedInto(subset_, random);
+      if (IsInside(simpler, subset_)) {
+        inside.push_back(simpler);
+      } else if (IsInside(moved, subset_) && moved.Estimate().work < recipe.Estimate().work) {
+        inside.push_back(moved);
+      }
+    }
+    return inside;
+  }
+
   Runtime& runtime_;
   Profile profile_;
+  const Subset& subset_;
   std::map<std::string, Verdict> verdicts_;
   std::chrono::steady_clock::time_point deadline_;
 };
@@ -77,19 +96,23 @@ class Shrinker {
 class Kinds {
  public:
   bool Add(const CaseResult& minimal) {
-    Kind kind = {minimal.verdict, minimal.entry.info.parameters};
-    for (const char* size :
-         {"M", "K", "N", "blocks", "last_block", "slices", "row_length", "index_count"}) {
-      kind.second.erase(size);
-    }
+    Kind kind = {minimal.verdict, minimal.entry.info.features};
+    const auto ignore = [&](Role role) {
+      for (const Domain& domain : FindFamily(minimal.entry.info.op())->features) {
+        if (domain.feature->role == role) kind.second.Erase(*domain.feature);
+      }
+    };
+    ignore(Role::kRows);
+    ignore(Role::kSize);
     if (!seen_.insert(kind).second) return false;
     // A fault of rounding shows by the luck of the data, so shrinking leaves these at random.
-    for (const char* lucky : {"values", "block_size", "use"}) kind.second.erase(lucky);
+    ignore(Role::kData);
+    kind.second.Erase(feature::kBlockSize);
     return ++alike_[kind] <= kMostAlike;
   }
 
  private:
-  using Kind = std::pair<Verdict, Parameters>;
+  using Kind = std::pair<Verdict, Features>;
   static constexpr int kMostAlike = 3;
 
   std::set<Kind> seen_;
@@ -98,8 +121,8 @@ class Kinds {
 
 class Hunter {
  public:
-  Hunter(Runtime& runtime, Profile profile, const HuntReport& found)
-      : shrinker_(runtime, profile), found_(found) {}
+  Hunter(Runtime& runtime, const HuntOptions& options, const HuntReport& found)
+      : shrinker_(runtime, options), found_(found) {}
 
   Status TryValid(const Recipe& recipe) {
     CaseResult result = NBITS_TRY(shrinker_.Run(EntryOf(recipe, "hunt")));
@@ -119,7 +142,7 @@ class Hunter {
     }
     CaseResult result = NBITS_TRY(shrinker_.Run(*entry));
     if (!Count(result.verdict)) return {};
-    const BrokenRule broken = {entry->info.parameters.at("op"), entry->info.rule, result.verdict};
+    const BrokenRule broken = {std::string(entry->info.op()), entry->info.rule, result.verdict};
     if (++counts.by_rule[broken] > 1) return {};
     return Save(NBITS_TRY(shrinker_.Shrink({intact, std::move(result)}, corruption)));
   }
@@ -127,7 +150,7 @@ class Hunter {
   HuntCounts counts;
 
  private:
-  // True for a failure.
+  // Returns true for a failure.
   bool Count(Verdict verdict) {
     const bool failed = verdict != Verdict::kPass && verdict != Verdict::kUnsupported;
     ++counts.tried;
@@ -140,7 +163,8 @@ class Hunter {
     ++counts.distinct;
     Suite cases;
     if (minimal.result.entry.info.kind != CaseClass::kValid) cases.push_back(minimal.result.entry);
-    for (const Recipe& each : WithTwin(minimal.recipe)) cases.push_back(EntryOf(each, "hunt"));
+    cases.push_back(EntryOf(minimal.recipe, "hunt"));
+    if (const auto twin = minimal.recipe.Twin()) cases.push_back(EntryOf(*twin, "hunt"));
     return found_(minimal.result, cases);
   }
 
@@ -149,19 +173,30 @@ class Hunter {
   const HuntReport& found_;
 };
 
+Result<Recipe> DrawInside(const HuntOptions& options, const Runtime& runtime, Random& random) {
+  constexpr int kMostDraws = 100'000;
+  for (int i = 0; i < kMostDraws; ++i) {
+    Recipe recipe = DrawRecipe(random).MovedInto(options.subset, random);
+    if (options.malformed) recipe = recipe.Intact();
+    if (IsAffordable(recipe) && IsInside(recipe, options.subset) && runtime.Takes(recipe.Info())) {
+      return recipe.WithVariant(random.Between(1, 1 << 30));
+    }
+  }
+  return Fail("none of {} random cases is inside --only and for this runtime, expected some",
+              kMostDraws);
+}
+
 }  // namespace
 
 Result<HuntCounts> Hunt(Runtime& runtime, const HuntOptions& options, const HuntReport& found,
                         const std::function<void(const HuntCounts&)>& progress) {
   const auto start = std::chrono::steady_clock::now();
-  Hunter hunter(runtime, options.profile, found);
+  Hunter hunter(runtime, options, found);
   Random random(options.seed);
   while (hunter.counts.tried < options.most_cases &&
          (hunter.counts.tried == 0 || std::chrono::steady_clock::now() - start < options.budget)) {
-    const Recipe drawn = DrawRecipe(random);
-    if (!runtime.Takes(EntryOf(drawn, "hunt").info)) continue;
-    const Recipe recipe = WithVariant(drawn, random.Between(1, 1 << 30));
-    NBITS_TRY(options.malformed ? hunter.TryCorrupted(Intact(recipe), Corruption::Draw(random))
+    const Recipe recipe = NBITS_TRY(DrawInside(options, runtime, random));
+    NBITS_TRY(options.malformed ? hunter.TryCorrupted(recipe, Corruption::Draw(random))
                                 : hunter.TryValid(recipe));
     if (progress) progress(hunter.counts);
   }

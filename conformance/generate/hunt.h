@@ -9,6 +9,7 @@
 #include <map>
 #include <string>
 
+#include "conformance/case/subset.h"
 #include "conformance/run/runner.h"
 
 namespace nbits::conformance {
@@ -19,6 +20,7 @@ struct HuntOptions {
   uint64_t seed = 0;
   Profile profile = Profile::kStrict;
   bool malformed = false;
+  Subset subset;  // Every case is inside it, or is a corruption of one that is.
 };
 
 struct BrokenRule {
@@ -34,7 +36,7 @@ struct HuntCounts {
   int64_t unsupported = 0;
   int64_t failed = 0;
   int64_t distinct = 0;
-  std::map<BrokenRule, int64_t> by_rule;  // The failures on corrupted cases.
+  std::map<BrokenRule, int64_t> by_rule;  // This counts the failures on corrupted cases.
 };
 
 // Gets the minimal case of a kind of failure, and a suite of it and any twin.

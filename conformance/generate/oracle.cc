@@ -4,51 +4,65 @@
 #include <cmath>
 #include <utility>
 
-#include "graph/session.h"
-#include "judge/matmul_bound.h"
-#include "reference/floating.h"
+#include "conformance/generate/draft.h"
+#include "conformance/operators/families.h"
 
 namespace nbits::conformance {
 namespace {
 
-Status SetTolerances(const graph::Model& model, const DataSet& data,
-                     const std::function<Liberties(ElementType)>& liberties,
-                     std::vector<Expectation>& expected) {
-  const std::vector<CaseNode> nodes = NBITS_TRY(NodesOf(model, data));
-  if (nodes.size() != expected.size()) {
-    return Fail("found {} outputs, expected one for each of {} nodes", expected.size(),
-                nodes.size());
+// This holds one expectation for each output of each data set.
+using Expectations = std::vector<std::vector<judge::Expectation>>;
+
+// Takes a model in which each node is quantized and gives one of the outputs.
+Result<Expectations> ExpectOfNodes(const Case& c, const judge::LibertiesOf& liberties) {
+  std::vector<std::vector<CaseNode>> runs;
+  runs.reserve(c.data_sets.size());
+  for (const DataSet& data : c.data_sets) runs.push_back(NBITS_TRY(NodesOf(c.model, data)));
+  Expectations expected(runs.size());
+  for (size_t j = 0; j < c.model.graph.nodes.size(); ++j) {
+    std::vector<Node> calls;
+    calls.reserve(runs.size());
+    for (const std::vector<CaseNode>& nodes : runs) calls.push_back(nodes[j].node);
+    const Family& family = *FindFamily(c.model.graph.nodes[j].op_type);
+    const std::vector<judge::Expectation> of_node = NBITS_TRY(family.expect(calls, liberties));
+    for (size_t i = 0; i < runs.size(); ++i) expected[i].push_back(of_node[i]);
   }
-  for (size_t j = 0; j < nodes.size(); ++j) {
-    if (nodes[j].op_type != matmul::kName) continue;
-    const auto problem = NBITS_TRY(CheckMatMul(nodes[j].node));
-    if (problem->output_dims != expected[j].output.tensor.dims) {
-      return Fail("output {} has shape {}, expected {}", j,
-                  ToString(expected[j].output.tensor.dims), ToString(problem->output_dims));
-    }
-    expected[j].tolerance =
-        Tensor::Of(ElementType::kDouble, problem->output_dims,
-                   judge::Tolerances(problem, liberties(problem->output_type())));
-  }
-  return {};
+  return expected;
 }
 
 }  // namespace
 
-Result<std::vector<Expectation>> Expect(const graph::Model& model, const DataSet& data) {
-  std::vector<Expectation> expected;
-  graph::ReferenceBackend formulas;
-  for (graph::NamedTensor& output : NBITS_TRY(graph::Session(model, formulas).Run(data.inputs))) {
-    expected.push_back({std::move(output)});
+Status AddExpectations(Case& c) {
+  const auto strict = [](ElementType) { return Liberties{}; };
+  const Expectations expected = NBITS_TRY(Within(c.info.id, ExpectOfNodes(c, strict)));
+  for (size_t i = 0; i < c.data_sets.size(); ++i) {
+    for (size_t j = 0; j < expected[i].size(); ++j) {
+      const auto& [value, tolerance] = expected[i][j];
+      graph::Value& output = c.model.graph.outputs[j];
+      if (i == 0) output = graph::Value::Typed(output.name, value);
+      Generalize(output.declared.type, value.dims);
+      c.data_sets[i].expected.push_back({{output.name, value}, tolerance});
+    }
   }
-  NBITS_TRY(SetTolerances(model, data, [](ElementType) { return Liberties{}; }, expected));
-  return expected;
+  return {};
 }
 
-Status Loosen(Case& c, const std::function<Liberties(ElementType)>& liberties) {
+Status Loosen(Case& c, const judge::LibertiesOf& liberties) {
   if (c.info.kind != CaseClass::kValid) return {};
-  for (DataSet& data : c.data_sets)
-    NBITS_TRY(SetTolerances(c.model, data, liberties, data.expected));
+  const Expectations loose = NBITS_TRY(ExpectOfNodes(c, liberties));
+  for (size_t i = 0; i < c.data_sets.size(); ++i) {
+    std::vector<Expectation>& expected = c.data_sets[i].expected;
+    if (loose[i].size() != expected.size()) {
+      return Fail("found {} outputs, expected {}", expected.size(), loose[i].size());
+    }
+    for (size_t j = 0; j < expected.size(); ++j) {
+      if (expected[j].output.tensor.dims != loose[i][j].value.dims) {
+        return Fail("output {} has shape {}, expected {}", j,
+                    ToString(expected[j].output.tensor.dims), ToString(loose[i][j].value.dims));
+      }
+      expected[j].tolerance = loose[i][j].tolerance;
+    }
+  }
   return {};
 }
 

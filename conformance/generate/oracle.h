@@ -1,4 +1,4 @@
-// What a case's outputs should be, and whether given outputs are.
+// The oracle says what a case's outputs should be, and whether given outputs are right.
 
 #ifndef NBITS_CONFORMANCE_GENERATE_ORACLE_H_
 #define NBITS_CONFORMANCE_GENERATE_ORACLE_H_
@@ -12,7 +12,7 @@
 
 #include "conformance/case/case.h"
 #include "judge/compare.h"
-#include "judge/matmul_bound.h"
+#include "judge/profile.h"
 
 namespace nbits::conformance {
 
@@ -20,18 +20,20 @@ using judge::kProfileNames;
 using judge::Liberties;
 using judge::Profile;
 
-// The reference's outputs and their strict tolerances.
-Result<std::vector<Expectation>> Expect(const graph::Model& model, const DataSet& data);
+// Gives each data set of a valid case its expected outputs and their strict tolerances, and
+// declares the shapes of the model's outputs. A dimension that differs between the data sets is
+// symbolic.
+Status AddExpectations(Case& c);
 
 // Replaces the tolerances of a valid case by those that `liberties(type)` give.
-Status Loosen(Case& c, const std::function<Liberties(ElementType)>& liberties);
+Status Loosen(Case& c, const judge::LibertiesOf& liberties);
 
 struct Mismatch : judge::Mismatch {
   int data_set = 0;
   int output = 0;
 };
 
-// Empty if the outputs are right.
+// Returns nothing if the outputs are right.
 std::optional<Mismatch> Compare(std::span<const Tensor> outputs,
                                 std::span<const Expectation> expected);
 

@@ -1,73 +1,56 @@
 #include "conformance/quality/coverage.h"
 
-#include <algorithm>
 #include <iterator>
-#include <utility>
+
+#include "conformance/operators/families.h"
 
 namespace nbits::conformance {
-namespace {
 
-int64_t Number(const CaseInfo& info, const char* name) {
-  return std::stoll(info.parameters.at(name));
-}
-
-std::string SizeClass(int64_t size) {
-  return size <= 1 ? std::to_string(size) : size <= 16 ? "few" : "many";
-}
-
-}  // namespace
-
-Parameters Features(const CaseInfo& info) {
+Coverage CoverageOf(const CaseInfo& info) {
   if (info.kind != CaseClass::kValid) return {};
-  Parameters features = info.parameters;
-  for (const char* name : {"op", "K", "slices", "row_length"}) features.erase(name);
-  for (const char* name : {"M", "N"}) {
-    if (features.contains(name)) features[name] = SizeClass(Number(info, name));
-  }
-  if (features.contains("index_count")) {
-    features["index_count"] = SizeClass(std::min<int64_t>(Number(info, "index_count"), 2));
-  }
-  features["blocks"] = Format("{}mod4", Number(info, "blocks") % 4);
-  if (Number(info, "rank") >= 4) features["rank"] = "high";
-  if (Number(info, "block_size") > 4096) features["block_size"] = "huge";
-  return features;
+  return FindFamily(info.op())->coverage(info.features);
 }
 
 std::vector<std::string> FeaturePairs(const CaseInfo& info) {
-  const Parameters features = Features(info);
+  const Parameters classes = CoverageOf(info).classes.ToParameters();
   std::vector<std::string> pairs;
-  for (auto a = features.begin(); a != features.end(); ++a) {
-    const std::string first = Format("{} {}={} ", info.parameters.at("op"), a->first, a->second);
-    for (auto b = std::next(a); b != features.end(); ++b) {
+  for (auto a = classes.begin(); a != classes.end(); ++a) {
+    const std::string first = Format("{} {}={} ", info.op(), a->first, a->second);
+    for (auto b = std::next(a); b != classes.end(); ++b) {
       pairs.push_back(first + b->first + "=" + b->second);
     }
   }
   return pairs;
 }
 
-int UnusualFeatures(const CaseInfo& info) {
-  const auto has = [&](const char* name, const char* value) {
-    return info.parameters.contains(name) && info.parameters.at(name) == value;
-  };
-  const bool fed_weights = has("B_source", "input") || has("data_source", "input") ||
-                           has("scales_source", "input") || has("zero_points_source", "input");
-  return has("type", "BFLOAT16") + has("B_source", "encoded") + has("zero_points", "floating") +
-         has("attributes", "prepacked") + has("table", "empty") + fed_weights +
-         (has("M", "0") || has("index_count", "0")) + !info.twin.empty() +
-         (Number(info, "block_size") > 256);
+std::optional<model::FastPath> FastPathOf(const CaseInfo& info) {
+  if (info.kind != CaseClass::kValid) return std::nullopt;
+  const Features& f = info.features;
+  const int64_t rows = *f.Get(FindFamily(info.op())->rows);
+  if (rows == 0) return std::nullopt;
+  return model::FastPath{.type = *f.Get(feature::kType),
+                         .bits = static_cast<int>(*f.Get(feature::kBits)),
+                         .one_row = rows == 1 && f.Get(feature::kUse) != Use::kResized,
+                         .level4 = f.Get(feature::kLevel) == 4,
+                         .ragged = f.Get(feature::kLastBlock) != LastBlock::kWhole};
 }
 
-int64_t EstimatedBytes(const CaseInfo& info) {
-  const int64_t runs = info.parameters.at("use") == "once" ? 1 : 3;
-  const int64_t bits = Number(info, "bits");
-  if (info.parameters.contains("row_length")) {
-    const int64_t row = Number(info, "row_length") * (Number(info, "rank") - 1);
-    return runs * row * (Number(info, "slices") * (bits + 2) / 8 + 4 * Number(info, "index_count"));
+std::vector<model::FastPath> FastPathsOf(const Family& family) {
+  const bool has_levels = family.FindDomain(feature::kLevel.name) != nullptr;
+  std::vector<model::FastPath> paths;
+  for (const FeatureValue& type : family.FindDomain(feature::kType.name)->values) {
+    for (const FeatureValue& bits : family.FindDomain(feature::kBits.name)->values) {
+      for (int flags = 0; flags < 8; ++flags) {
+        const model::FastPath path = {.type = *feature::kType.Decode(type),
+                                      .bits = static_cast<int>(std::get<int64_t>(bits)),
+                                      .one_row = (flags & 1) != 0,
+                                      .level4 = (flags & 2) != 0,
+                                      .ragged = (flags & 4) != 0};
+        if (has_levels || !path.level4) paths.push_back(path);
+      }
+    }
   }
-  const int64_t M = Number(info, "M");
-  const int64_t N = Number(info, "N");
-  const int64_t codes = N * Number(info, "blocks") * Number(info, "block_size");
-  return runs * (codes * (bits + 2) / 8 + 4 * M * Number(info, "K") + 12 * M * N);
+  return paths;
 }
 
 }  // namespace nbits::conformance

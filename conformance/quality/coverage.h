@@ -1,27 +1,25 @@
-// The combinations of features that the suites promise to cover.
+// The combinations that the suites promise to cover.
 
 #ifndef NBITS_CONFORMANCE_QUALITY_COVERAGE_H_
 #define NBITS_CONFORMANCE_QUALITY_COVERAGE_H_
 
-#include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
-#include "conformance/case/case.h"
+#include "conformance/generate/family.h"
 
 namespace nbits::conformance {
 
-// A valid case's parameters, with sizes sorted into a few classes. Without the operator.
-Parameters Features(const CaseInfo& info);
+// This is empty for a case that is not valid.
+Coverage CoverageOf(const CaseInfo& info);
 
-// Every pair of them, as "MatMulNBits bits=4 type=FLOAT".
+// Returns every pair of the case's feature classes, each with the operator's name in front.
 std::vector<std::string> FeaturePairs(const CaseInfo& info);
 
-// How many of a case's features a runtime may well lack, such as BFLOAT16 or an encoded B.
-int UnusualFeatures(const CaseInfo& info);
-
-// Roughly what a valid case takes on disk.
-int64_t EstimatedBytes(const CaseInfo& info);
+// Returns the path that a case takes, if it is valid and has an output with elements.
+std::optional<model::FastPath> FastPathOf(const CaseInfo& info);
+std::vector<model::FastPath> FastPathsOf(const Family& family);
 
 }  // namespace nbits::conformance
 

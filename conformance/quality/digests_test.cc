@@ -1,6 +1,7 @@
 // The generated suites are the same bytes on every machine.
 
-#include "conformance/cases/suites.h"
+#include "conformance/quality/digests.h"
+#include "conformance/generate/suites.h"
 #include "conformance/run/testing.h"
 
 namespace nbits::conformance {
@@ -16,8 +17,12 @@ void ExpectDigests(const Suite& suite, const Path& path) {
   EXPECT_EQ(std::ranges::count(file.text(), '\n'), digests.size());
 }
 
-TEST(Digests, OfTheFullSuite) { ExpectDigests(FullSuite(), "testdata/full.digests"); }
-TEST(Digests, OfTheLargeSuite) { ExpectDigests(LargeSuite(), "testdata/large.digests"); }
+TEST(Digests, OfTheFullSuite) {
+  ExpectDigests(GeneratedSuite(SuiteName::kFull), "testdata/full.digests");
+}
+TEST(Digests, OfTheLargeSuite) {
+  ExpectDigests(GeneratedSuite(SuiteName::kLarge), "testdata/large.digests");
+}
 
 }  // namespace
 }  // namespace nbits::conformance

@@ -1,6 +1,6 @@
 #include <map>
 
-#include "conformance/cases/suites.h"
+#include "conformance/generate/suites.h"
 #include "conformance/run/own.h"
 #include "conformance/run/testing.h"
 
@@ -36,7 +36,7 @@ TEST(Golden, EveryInstructionSetPasses) {
 
 TEST(Golden, RegeneratingItGivesTheSameBytes) {
   std::map<std::string, Entry> full;
-  for (Entry& entry : FullSuite()) full[entry.info.id] = std::move(entry);
+  for (Entry& entry : GeneratedSuite(SuiteName::kFull)) full[entry.info.id] = std::move(entry);
   Suite regenerated;
   for (const Entry& entry : Golden()) regenerated.push_back(full.at(entry.info.id));
   const Path directory = Path(testing::TempDir()) / "regenerated";

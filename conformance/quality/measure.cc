@@ -8,7 +8,7 @@
 #include <map>
 #include <string_view>
 
-#include "conformance/cases/suites.h"
+#include "conformance/generate/suites.h"
 #include "conformance/quality/sharpness.h"
 
 namespace nbits::conformance {
@@ -24,7 +24,7 @@ Status ExpectNone(std::string_view what, const std::vector<std::string>& faults)
 }
 
 Status Soundness() {
-  const Suite full = FullSuite();
+  const Suite full = GeneratedSuite(SuiteName::kFull);
   std::cout << Format("{} correct kernels on {} cases\n", model::CorrectKernels().size(),
                       full.size());
   return ExpectNone("false failures", NBITS_TRY(FalseBlame(full)));
@@ -39,7 +39,7 @@ Status Sharpness() {
       "{} mutants; of the {} that a small valid case can show, {} survive ordinary practice: {}\n",
       all, mutants.size(), ordinary.size(), Join(ordinary, " "));
 
-  const Confinement confinement = NBITS_TRY(Confine(FullSuite()));
+  const Confinement confinement = NBITS_TRY(Confine(GeneratedSuite(SuiteName::kFull)));
   std::cout << Format("{} confined mutants, and {} exempt\n", confinement.tried,
                       confinement.exempt);
   const Status exemptions = ExpectNone("false exemptions", confinement.false_exemptions);
@@ -50,7 +50,8 @@ Status Sharpness() {
 Status Large() {
   std::vector<Mutant> mutants = model::Mutants();
   std::erase_if(mutants, [](const Mutant& mutant) { return mutant.needs_large.empty(); });
-  return ExpectNone("survive the large suite", NBITS_TRY(Survivors(LargeSuite(), mutants)));
+  return ExpectNone("survive the large suite",
+                    NBITS_TRY(Survivors(GeneratedSuite(SuiteName::kLarge), mutants)));
 }
 
 // The table of docs/mutants.md.

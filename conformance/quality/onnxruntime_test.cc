@@ -4,7 +4,8 @@
 #include <cmath>
 #include <cstdlib>
 
-#include "conformance/cases/recipe.h"
+#include "conformance/generate/entries.h"
+#include "conformance/operators/matmul/recipe.h"
 #include "conformance/reports/terminal.h"
 #include "conformance/run/adapter.h"
 #include "conformance/run/testing.h"

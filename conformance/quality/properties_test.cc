@@ -3,7 +3,7 @@
 
 #include <rapidcheck.h>
 
-#include "conformance/cases/recipe.h"
+#include "conformance/generate/entries.h"
 #include "conformance/run/own.h"
 #include "conformance/run/testing.h"
 #include "optimized/isa.h"
@@ -12,7 +12,7 @@ namespace nbits::conformance {
 
 // How rapidcheck shows a counterexample.
 // NOLINTNEXTLINE(readability-identifier-naming): rapidcheck looks for this name.
-void showValue(const Recipe& recipe, std::ostream& out) { out << IdOf(recipe); }
+void showValue(const Recipe& recipe, std::ostream& out) { out << recipe.Id(); }
 
 namespace {
 
@@ -25,10 +25,10 @@ void ForAll(const std::function<Recipe(Random&)>& draw,
       rc::gen::noShrink(rc::gen::resize(rc::kNominalSize, rc::gen::arbitrary<uint64_t>()));
   const auto drawn = rc::gen::map(seeds, [&](uint64_t seed) {
     Random random(seed);
-    return WithVariant(draw(random), seed % 1000);
+    return draw(random).WithVariant(seed % 1000);
   });
   const auto recipes =
-      rc::gen::shrink(drawn, [](const Recipe& r) { return rc::seq::fromContainer(Simpler(r)); });
+      rc::gen::shrink(drawn, [](const Recipe& r) { return rc::seq::fromContainer(r.Simpler()); });
   EXPECT_TRUE(rc::check([&] { property(*recipes); }));
 }
 

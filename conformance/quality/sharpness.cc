@@ -5,7 +5,9 @@
 #include <map>
 #include <utility>
 
-#include "conformance/cases/recipe.h"
+#include "conformance/generate/entries.h"
+#include "conformance/operators/families.h"
+#include "conformance/quality/coverage.h"
 #include "conformance/run/runner.h"
 #include "reference/floating.h"
 
@@ -15,7 +17,7 @@ namespace {
 using model::FastPath;
 using model::Mutant;
 
-// How many cases of each path test the exemptions on it.
+// So many cases of each path test the exemptions on it.
 constexpr size_t kExemptionSample = 12;
 
 // Removes the mutants that the case catches, and returns them.
@@ -42,13 +44,13 @@ Status ConfineTo(std::string_view op, const FastPath& path, std::vector<const En
     for (const Mutant* m : these)
       list.push_back(Format("{} on {}", m->name, Join(path.Traits(), ", ")));
   };
-  // Mixed, so that most mutants soon meet their case.
+  // The cases are shuffled, so that most mutants soon meet their case.
   std::ranges::sort(entries, {}, [](const Entry* entry) { return Random(entry->info.id).Bits(); });
   for (size_t i = 0; i < entries.size() && (i < kExemptionSample || !alive.empty()); ++i) {
     const Case c = NBITS_TRY(entries[i]->make());
     NBITS_TRY(TakeCaught(c, alive));
     // A resized case visits the paths for one row and for several.
-    if (i < kExemptionSample && c.info.parameters.at("use") != "resized") {
+    if (i < kExemptionSample && c.info.features.Get(feature::kUse) != Use::kResized) {
       report(NBITS_TRY(TakeCaught(c, exempt)), result.false_exemptions);
     }
   }
@@ -69,9 +71,10 @@ Case WithOrdinaryTolerance(Case c) {
 
 }  // namespace
 
-Result<bool> Catches(const Case& c, Mutant& mutant) {
-  if (c.info.parameters.at("op") != mutant.op) return false;
-  return NBITS_TRY(Judge(c, mutant.kernel)).verdict != Verdict::kPass;
+Result<bool> Catches(const Case& c, const Mutant& mutant) {
+  if (c.info.op() != mutant.op) return false;
+  model::ModelRuntime runtime(mutant);
+  return NBITS_TRY(Judge(c, runtime)).verdict != Verdict::kPass;
 }
 
 Result<std::vector<std::string>> Survivors(const Suite& suite, std::vector<Mutant> mutants) {
@@ -86,17 +89,18 @@ Result<std::vector<std::string>> Survivors(const Suite& suite, std::vector<Mutan
 }
 
 Result<Confinement> Confine(const Suite& suite) {
-  std::map<std::pair<std::string, FastPath>, std::vector<const Entry*>> by_path;
+  std::map<std::pair<std::string_view, FastPath>, std::vector<const Entry*>> by_path;
   for (const Entry& entry : suite) {
-    if (const auto path = FastPath::Of(entry.info)) {
-      by_path[{entry.info.parameters.at("op"), *path}].push_back(&entry);
+    if (const auto path = FastPathOf(entry.info)) {
+      by_path[{entry.info.op(), *path}].push_back(&entry);
     }
   }
   std::vector<Mutant> mutants = model::Mutants();
   Confinement result;
-  for (const std::string_view op : {matmul::kName, gather::kName}) {
-    for (const FastPath& path : FastPath::All(op)) {
-      NBITS_TRY(ConfineTo(op, path, by_path[{std::string(op), path}], mutants, result));
+  for (const Family* family : Families()) {
+    const std::string_view op = family->schema.name;
+    for (const FastPath& path : FastPathsOf(*family)) {
+      NBITS_TRY(ConfineTo(op, path, by_path[{op, path}], mutants, result));
     }
   }
   return result;
@@ -109,9 +113,10 @@ Result<std::vector<std::string>> FalseBlame(const Suite& suite) {
     const Case strict = NBITS_TRY(entry.make());
     Case relaxed = strict;
     NBITS_TRY(Loosen(relaxed, Liberties::Relaxed));
-    for (auto& [name, profile, kernel] : kernels) {
+    for (const auto& [op, name, profile, kernel] : kernels) {
+      model::ModelRuntime runtime(op, kernel);
       const CaseResult result =
-          NBITS_TRY(Judge(profile == Profile::kStrict ? strict : relaxed, kernel));
+          NBITS_TRY(Judge(profile == Profile::kStrict ? strict : relaxed, runtime));
       if (result.verdict == Verdict::kPass) continue;
       blame.push_back(Format("{} on {}: {}", name, entry.info.id, result.message));
     }
@@ -119,18 +124,13 @@ Result<std::vector<std::string>> FalseBlame(const Suite& suite) {
   return blame;
 }
 
-// Generous in everything but the data and the tolerance: random recipes of any shape and form.
+// It is generous in everything but the data and the tolerance: random recipes of any shape and
+// form.
 Suite OrdinaryPractice() {
   Suite suite;
   Random random("ordinary");
   while (suite.size() < 2000) {
-    Recipe recipe = DrawRecipe(random);
-    if (auto* r = std::get_if<MatMulRecipe>(&recipe)) {
-      r->values = MatMulValues::kDense;
-    } else {
-      std::get<GatherRecipe>(recipe).values = GatherRecipe::Values::kDense;
-    }
-    const Entry entry = EntryOf(recipe, "ordinary");
+    const Entry entry = EntryOf(DrawReleasedRecipe(random).WithOrdinaryData(), "ordinary");
     suite.push_back(
         {entry.info, [entry] { return entry.make().transform(WithOrdinaryTolerance); }});
   }

@@ -7,16 +7,17 @@
 #include <string>
 #include <vector>
 
-#include "conformance/mutants/mutant.h"
+#include "conformance/generate/model_runtime.h"
 
 namespace nbits::conformance {
 
-Result<bool> Catches(const Case& c, model::Mutant& mutant);
+Result<bool> Catches(const Case& c, const model::Mutant& mutant);
 
-// The names of those of `mutants` that pass every case.
+// Returns the names of those of `mutants` that pass every case.
 Result<std::vector<std::string>> Survivors(const Suite& suite, std::vector<model::Mutant> mutants);
 
-// Every mutant, confined to each fast path in turn. The lists say "mutant on path".
+// This is the result of confining every mutant to each fast path in turn. The lists say "mutant on
+// path".
 struct Confinement {
   size_t tried = 0;
   size_t exempt = 0;
@@ -25,10 +26,11 @@ struct Confinement {
 };
 Result<Confinement> Confine(const Suite& suite);
 
-// For each failure of a correct kernel under its profile: the kernel, the case and the message.
+// For each failure of a correct kernel under its profile, names the kernel, the case and the
+// message.
 Result<std::vector<std::string>> FalseBlame(const Suite& suite);
 
-// The suite as it is commonly done: bell-shaped data, and a tolerance of 0.05 + 2%.
+// Returns the usual kind of test: bell-shaped random data, and a tolerance of 0.05 + 2%.
 Suite OrdinaryPractice();
 
 }  // namespace nbits::conformance

@@ -24,14 +24,18 @@ TEST(Golden, BlamesNoCorrectKernel) { EXPECT_THAT(Must(FalseBlame(Golden())), Is
 TEST(Golden, TheKernelsOfTheRelaxedProfileNeedIt) {
   for (model::CorrectKernel& correct : model::CorrectKernels()) {
     if (correct.profile == Profile::kStrict) continue;
-    const Report report = RunScript(Golden(), [&](const Case& c) { return correct.kernel.Run(c); });
+    const Report report = RunScript(Golden(), [&](const Case& c) {
+      return model::ModelRuntime(correct.op, correct.kernel).Run(c);
+    });
     EXPECT_GT(report.Count(Verdict::kWrong), 0) << correct.name;
   }
 }
 
 TEST(Survivors, ReportsAKernelThatIsNotWrong) {
-  EXPECT_THAT(Must(Survivors(Golden(), {{.op = matmul::kName, .name = "harmless"}})),
-              testing::ElementsAre("harmless"));
+  const model::CorrectKernel correct = model::CorrectKernels()[0];
+  EXPECT_THAT(
+      Must(Survivors(Golden(), {{.op = correct.op, .name = "harmless", .kernel = correct.kernel}})),
+      testing::ElementsAre("harmless"));
 }
 
 }  // namespace

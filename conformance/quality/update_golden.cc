@@ -13,8 +13,11 @@
 
 #include "base/random.h"
 #include "conformance/case/case_files.h"
-#include "conformance/cases/suites.h"
+#include "conformance/generate/entries.h"
+#include "conformance/generate/suites.h"
+#include "conformance/operators/families.h"
 #include "conformance/quality/coverage.h"
+#include "conformance/quality/digests.h"
 #include "conformance/quality/sharpness.h"
 
 namespace nbits::conformance {
@@ -26,42 +29,19 @@ using model::Mutant;
 // A larger case is taken only for what no smaller one does.
 constexpr int64_t kSmallBytes = 16 << 10;
 
-// Every pair of features. Beyond those: every fast path, and some triples in cases that any runtime
-// can run.
-std::vector<std::string> Wishes(const CaseInfo& info) {
-  std::vector<std::string> wishes = FeaturePairs(info);
-  const std::optional<FastPath> path = FastPath::Of(info);
-  if (!path) return wishes;
-  const Parameters& p = info.parameters;
-  const bool plain_data = p.at("values") == "exact" || p.at("values") == "dense";
-  const std::string kernel = Format("{} {} {}", p.at("op"), path->level4, path->one_row);
-  if (plain_data && UnusualFeatures(info) <= (path->bits == 3) + (p.at("type") == "BFLOAT16")) {
-    wishes.push_back(p.at("op") + Join(path->Traits(), " "));
-  }
-  if (plain_data && UnusualFeatures(info) == (p.at("zero_points") == "floating") &&
-      p.at("blocks") > "1") {
-    wishes.push_back(
-        Format("{} {} {} {}", kernel, p.at("bits"), p.at("zero_points"), p.at("type")));
-  }
-  if (UnusualFeatures(info) == 0) wishes.push_back(Format("{} {}", kernel, p.at("values")));
-  // Real models have 4 bits in whole blocks of 32, so that is where runtimes have paths of their
-  // own.
-  if (path->bits == 4 && p.at("block_size") == "32" && p.at("last_block") == "whole" &&
-      p.at("type") == "FLOAT" && UnusualFeatures(info) <= 1) {
-    for (const char* name : {"values", "indices"}) {
-      if (p.contains(name)) wishes.push_back(Format("usual {} {} {}", kernel, name, p.at(name)));
-    }
-  }
-  // What a runtime may prepare depends on which of the weights are constant.
-  if (plain_data && path->bits == 4 && p.at("type") == "FLOAT" && p.contains("B_source") &&
-      p.at("zero_points") != "floating" && UnusualFeatures(info) <= 1) {
-    std::string sources = Format("sources {}", path->level4);
-    for (const char* name : {"B_source", "scales_source", "zero_points_source"})
-      sources += p.contains(name) ? " " + p.at(name) : " none";
-    wishes.push_back(sources);
-  }
-  return wishes;
+// A goal is a combination that golden must have a case for: each pair of features, and what the
+// operator asks beyond those.
+std::vector<std::string> Goals(const CaseInfo& info) {
+  std::vector<std::string> goals = FeaturePairs(info);
+  goals.append_range(CoverageOf(info).goals);
+  return goals;
 }
+
+int64_t EstimatedBytes(const CaseInfo& info) {
+  return static_cast<int64_t>(ParseId(info.id)->Estimate().bytes);
+}
+
+int UnusualFeatures(const CaseInfo& info) { return CoverageOf(info).unusual; }
 
 class Selection {
  public:
@@ -75,7 +55,7 @@ class Selection {
         Choose(entry);
       }
     }
-    // The plainest first, and of those the small ones in no particular order.
+    // Small cases come first, and among those the plainest, and otherwise they are shuffled.
     std::map<const Entry*, std::tuple<int64_t, int, uint64_t>> rank;
     for (const Entry* e : candidates_) {
       rank[e] = {EstimatedBytes(e->info) / kSmallBytes, UnusualFeatures(e->info),
@@ -84,24 +64,24 @@ class Selection {
     std::ranges::sort(candidates_, {}, [&](const Entry* entry) { return rank[entry]; });
   }
 
-  // Greedily, first from the small cases with one unusual feature at most.
-  void GrantWishes() {
+  // Chooses greedily, and first from the small cases with one unusual feature at most.
+  void MeetGoals() {
     std::unordered_map<std::string, size_t> numbers;
-    std::vector<std::vector<size_t>> wishes;
+    std::vector<std::vector<size_t>> goals;
     for (const Entry* entry : candidates_) {
-      wishes.emplace_back();
-      for (const std::string& wish : Wishes(entry->info)) {
-        wishes.back().push_back(numbers.try_emplace(wish, numbers.size()).first->second);
+      goals.emplace_back();
+      for (const std::string& goal : Goals(entry->info)) {
+        goals.back().push_back(numbers.try_emplace(goal, numbers.size()).first->second);
       }
     }
-    std::vector<char> granted(numbers.size());
-    const auto grant = [&](size_t i) {
-      for (const size_t wish : wishes[i]) granted[wish] = true;
+    std::vector<char> met(numbers.size());
+    const auto meet = [&](size_t i) {
+      for (const size_t goal : goals[i]) met[goal] = true;
     };
     std::vector<int> cost;
     for (size_t i = 0; i < candidates_.size(); ++i) {
       const CaseInfo& info = candidates_[i]->info;
-      if (chosen_.contains(info.id)) grant(i);
+      if (chosen_.contains(info.id)) meet(i);
       cost.push_back(std::min(UnusualFeatures(info), 2) +
                      3 * std::bit_width<uint64_t>(EstimatedBytes(info) / kSmallBytes));
     }
@@ -109,8 +89,7 @@ class Selection {
       std::pair<int64_t, size_t> best = {0, 0};
       for (size_t i = 0; i < candidates_.size(); ++i) {
         if (cost[i] > allowed) continue;
-        const auto gain =
-            std::ranges::count_if(wishes[i], [&](size_t wish) { return !granted[wish]; });
+        const auto gain = std::ranges::count_if(goals[i], [&](size_t goal) { return !met[goal]; });
         if (gain > best.first) best = {gain, i};
       }
       if (best.first == 0) {
@@ -118,7 +97,7 @@ class Selection {
         continue;
       }
       Choose(*candidates_[best.second]);
-      grant(best.second);
+      meet(best.second);
     }
   }
 
@@ -128,17 +107,17 @@ class Selection {
     for (Mutant& mutant : model::Mutants()) {
       if (!mutant.confined()) continue;
       std::set<std::string> open;
-      for (const FastPath& path : FastPath::All(mutant.op)) {
+      for (const FastPath& path : FastPathsOf(*FindFamily(mutant.op))) {
         if (mutant.ShowsOn(path)) open.insert_range(path.Traits());
       }
       bool caught = false;
       for (const bool adding : {false, true}) {
         for (const Entry* entry : candidates_) {
-          const std::optional<FastPath> path = FastPath::Of(entry->info);
+          const std::optional<FastPath> path = FastPathOf(entry->info);
           if (open.empty() || (adding && caught && EstimatedBytes(entry->info) > kSmallBytes))
             break;
           if (chosen_.contains(entry->info.id) == adding || !path || !mutant.ShowsOn(*path) ||
-              entry->info.parameters.at("op") != mutant.op ||
+              entry->info.op() != mutant.op ||
               std::ranges::none_of(path->Traits(),
                                    [&](const auto& t) { return open.contains(t); })) {
             continue;
@@ -169,7 +148,7 @@ class Selection {
   Suite added_;
 };
 
-// Only new groups: a digest that no longer matches is a fault to find, not one to record.
+// Records only new groups. A digest that no longer matches is a fault to find, not one to record.
 Status AddDigests(Suite suite, const Path& path) {
   std::string text = MapFile(path)
                          .transform([](const MappedFile& f) { return std::string(f.text()); })
@@ -182,11 +161,11 @@ Status AddDigests(Suite suite, const Path& path) {
 }
 
 Status Update(const Path& testdata) {
-  const Suite full = FullSuite();
+  const Suite full = GeneratedSuite(SuiteName::kFull);
   const Path directory = testdata / "golden";
   Selection selection(
       full, std::filesystem::exists(directory) ? NBITS_TRY(ReadSuite(directory)) : Suite());
-  selection.GrantWishes();
+  selection.MeetGoals();
   NBITS_TRY(selection.CatchMutants());
   Suite added = selection.added();
   std::ranges::sort(added, {}, [](const Entry& entry) { return entry.info.id; });
@@ -194,7 +173,7 @@ Status Update(const Path& testdata) {
   std::cout << "Added " << added.size() << " cases."
             << std::endl;  // NOLINT(performance-avoid-endl)
   NBITS_TRY(AddDigests(full, testdata / "full.digests"));
-  return AddDigests(LargeSuite(), testdata / "large.digests");
+  return AddDigests(GeneratedSuite(SuiteName::kLarge), testdata / "large.digests");
 }
 
 }  // namespace

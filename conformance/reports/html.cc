@@ -51,7 +51,7 @@ std::string Bar(const Tally& tally) {
 // A column of a table: its heading, and its tally for any feature.
 struct Column {
   std::string heading;
-  std::function<Tally(const Feature&)> tally;
+  std::function<Tally(const FeatureRow&)> tally;
 };
 
 template <class Key>
@@ -64,16 +64,16 @@ std::string Cell(const Tally& tally) {
 }
 
 // One table for each operator.
-std::string Matrices(const std::vector<Feature>& features, const std::vector<Column>& columns) {
+std::string Matrices(const std::vector<FeatureRow>& features, const std::vector<Column>& columns) {
   std::string html;
-  const auto same_op = [](const Feature& a, const Feature& b) { return a.op == b.op; };
+  const auto same_op = [](const FeatureRow& a, const FeatureRow& b) { return a.op == b.op; };
   for (const auto rows : features | std::views::chunk_by(same_op)) {
     html += Format(
         R"(<h2>{}: valid cases by feature</h2><div class="table"><table><thead><tr><th></th>)",
         Escaped(rows.front().op));
     for (const Column& column : columns) html += Format("<th>{}</th>", Escaped(column.heading));
     html += "</tr></thead><tbody>\n";
-    for (const Feature& feature : rows) {
+    for (const FeatureRow& feature : rows) {
       html += Format("<tr><th>{} <b>{}</b></th>", Escaped(feature.name), Escaped(feature.value));
       for (const Column& column : columns) html += Cell(column.tally(feature));
       html += "</tr>\n";
@@ -132,12 +132,12 @@ std::string OneRun(const Scorecard& card) {
   std::vector<Column> columns;
   columns.reserve(widths.size());
   for (const std::string& bits : widths) {
-    columns.push_back({bits + " bits", [&](const Feature& f) {
+    columns.push_back({bits + " bits", [&](const FeatureRow& f) {
                          return TallyAt(card.by_bits, std::pair(f, bits));
                        }});
   }
-  std::vector<Feature> features = FeaturesOf({&card, 1});
-  std::erase_if(features, [](const Feature& f) { return f.name == "bits"; });
+  std::vector<FeatureRow> features = FeaturesOf({&card, 1});
+  std::erase_if(features, [](const FeatureRow& f) { return f.name == feature::kBits.name; });
   return Overview(card) + Failures(card, "Failures by cause") + Matrices(features, columns);
 }
 
@@ -148,7 +148,8 @@ std::string Scoreboard(std::span<const Scorecard> cards) {
   for (const Scorecard& card : cards) {
     overviews += Format("<h3>{}</h3>{}", Escaped(card.Title()), Overview(card));
     failures += Failures(card, card.Title() + ": failures by cause");
-    columns.push_back({card.Title(), [&](const Feature& f) { return TallyAt(card.features, f); }});
+    columns.push_back(
+        {card.Title(), [&](const FeatureRow& f) { return TallyAt(card.features, f); }});
   }
   return overviews + Matrices(FeaturesOf(cards), columns) + failures;
 }

@@ -16,7 +16,7 @@ Json ToJson(const CaseResult& result, const KnownFailures& known, const Sweep& s
   Json entry = {{"id", info.id},
                 {"class", kCaseClassNames[std::to_underlying(info.kind)]},
                 {"verdict", Name(result.verdict)},
-                {"parameters", info.parameters}};
+                {"parameters", info.features.ToParameters()}};
   if (!result.message.empty()) entry["message"] = result.message;
   if (result.varies) entry["varies"] = true;
   if (!result.failed_with.empty()) {

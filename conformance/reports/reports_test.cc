@@ -1,4 +1,4 @@
-#include "conformance/mutants/model_kernel.h"
+#include "conformance/generate/model_runtime.h"
 #include "conformance/reports/html.h"
 #include "conformance/reports/json_report.h"
 #include "conformance/reports/junit.h"

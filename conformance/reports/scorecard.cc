@@ -9,6 +9,7 @@
 #include <tuple>
 
 #include "base/json.h"
+#include "conformance/operators/families.h"
 #include "conformance/reports/json_report.h"
 
 namespace nbits::conformance {
@@ -16,8 +17,19 @@ namespace {
 
 using enum Verdict;
 
-constexpr std::string_view kFeatureNames[] = {"bits",        "type",  "block_size",
-                                              "zero_points", "level", "B_source"};
+// Returns the features that get rows: those that choose a kernel or a format.
+const std::vector<std::string_view>& TabulatedFeatures() {
+  static const std::vector<std::string_view> kNames = [] {
+    std::vector<std::string_view> names;
+    for (const Domain& domain : KnownFeatures()) {
+      const auto& [name, role, words] = *domain.feature;
+      if (name == feature::kOperator.name || std::ranges::contains(names, name)) continue;
+      if (role == Role::kKernel || role == Role::kFormat) names.push_back(name);
+    }
+    return names;
+  }();
+  return kNames;
+}
 
 // Runtimes differ on each block size up to here, and treat all larger ones alike.
 constexpr int kLargeBlock = 512;
@@ -42,14 +54,15 @@ void Count(const Json& c, Verdict verdict, Scorecard& card) {
     const auto found = parameters.find(std::string(name));
     return found == parameters.end() ? "" : found->second;
   };
-  for (const std::string_view name : kFeatureNames) {
-    Feature feature = {parameter("op"), std::string(name), parameter(name)};
-    if (feature.value.empty()) continue;
-    if (feature.value == "empty-slot") feature.value = "absent";
-    if (name == "block_size" && Number(feature.value) >= kLargeBlock)
-      feature.value = Format("{}+", kLargeBlock);
-    count(card.features[feature]);
-    count(card.by_bits[{feature, parameter("bits")}]);
+  for (const std::string_view name : TabulatedFeatures()) {
+    FeatureRow row = {parameter(feature::kOperator.name), std::string(name), parameter(name)};
+    if (row.value.empty()) continue;
+    if (row.value == feature::kScalesSource.Text(Source::kEmptySlot))
+      row.value = feature::kScalesSource.Text(Source::kAbsent);
+    if (name == feature::kBlockSize.name && Number(row.value) >= kLargeBlock)
+      row.value = Format("{}+", kLargeBlock);
+    count(card.features[row]);
+    count(card.by_bits[{row, parameter(feature::kBits.name)}]);
   }
 }
 
@@ -121,13 +134,13 @@ std::string Scorecard::Title() const {
       Format("{} {}", runtime.name, runtime.version.substr(0, runtime.version.find('-'))), 60);
 }
 
-std::vector<Feature> FeaturesOf(std::span<const Scorecard> cards) {
-  std::set<Feature> all;
+std::vector<FeatureRow> FeaturesOf(std::span<const Scorecard> cards) {
+  std::set<FeatureRow> all;
   for (const Scorecard& card : cards) all.insert_range(card.features | std::views::keys);
-  std::vector<Feature> features(all.begin(), all.end());
-  std::ranges::stable_sort(features, {}, [](const Feature& f) {
+  std::vector<FeatureRow> features(all.begin(), all.end());
+  std::ranges::stable_sort(features, {}, [](const FeatureRow& f) {
     const bool numeric = !f.value.empty() && std::isdigit(static_cast<unsigned char>(f.value[0]));
-    return std::tuple(f.op.size(), f.op, std::ranges::find(kFeatureNames, f.name),
+    return std::tuple(f.op.size(), f.op, std::ranges::find(TabulatedFeatures(), f.name),
                       numeric ? Number(f.value) : 0);
   });
   return features;
@@ -142,7 +155,7 @@ std::vector<std::vector<std::string>> ScoreboardTable(std::span<const Scorecard>
   add("", [](const Scorecard& card) { return card.Title(); });
   add("all cases", [](const Scorecard& card) { return card.all.ToString(); });
   add("malformed and outside", [](const Scorecard& card) { return card.invalid.ToString(); });
-  for (const Feature& f : FeaturesOf(cards)) {
+  for (const FeatureRow& f : FeaturesOf(cards)) {
     add(Format("{} {}={}", f.op, f.name, f.value), [&](const Scorecard& card) {
       return card.features.contains(f) ? card.features.at(f).ToString() : "-";
     });

@@ -27,12 +27,12 @@ struct Tally {
   std::string ToString() const;
 };
 
-struct Feature {
+struct FeatureRow {
   std::string op;
   std::string name;
   std::string value;
 
-  auto operator<=>(const Feature&) const = default;
+  auto operator<=>(const FeatureRow&) const = default;
 };
 
 struct Scorecard {
@@ -52,17 +52,17 @@ struct Scorecard {
   RuntimeInfo runtime;
   std::string circumstances;  // This names the suite, the profile, the CPU and any shard.
   Tally all;
-  Tally invalid;                      // This counts the malformed and outside cases.
-  std::map<Feature, Tally> features;  // This counts the valid cases that have each feature.
+  Tally invalid;                         // This counts the malformed and outside cases.
+  std::map<FeatureRow, Tally> features;  // This counts the valid cases that have each feature.
   // This does the same for each pair of a feature and a bit width.
-  std::map<std::pair<Feature, std::string>, Tally> by_bits;
+  std::map<std::pair<FeatureRow, std::string>, Tally> by_bits;
   std::vector<Group> groups;
 
   std::string Title() const;
 };
 
 // Returns every feature of any of the cards, in the order in which they are shown.
-std::vector<Feature> FeaturesOf(std::span<const Scorecard> cards);
+std::vector<FeatureRow> FeaturesOf(std::span<const Scorecard> cards);
 
 // Returns a heading, and then a row for each feature, with a column for each card.
 std::vector<std::vector<std::string>> ScoreboardTable(std::span<const Scorecard> cards);

@@ -1,6 +1,6 @@
 #include "conformance/run/known_failures.h"
 
-#include "conformance/mutants/model_kernel.h"
+#include "conformance/generate/model_runtime.h"
 #include "conformance/reports/terminal.h"
 #include "conformance/run/testing.h"
 
@@ -58,7 +58,7 @@ TEST(KnownFailures, NamesTheLineOfAMistake) {
 Report Refusing(const std::string& pattern) {
   return RunScript(Golden(), [&](const Case& c) -> Result<std::vector<Outcome>> {
     if (Matches(pattern, c.info.id)) return std::vector<Outcome>{{Outcome::Kind::kRefused}};
-    return model::Kernel().Run(c);
+    return model::ModelRuntime().Run(c);
   });
 }
 

@@ -1,7 +1,8 @@
 #include <set>
 
-#include "conformance/cases/recipe.h"
-#include "conformance/mutants/model_kernel.h"
+#include "conformance/generate/entries.h"
+#include "conformance/generate/model_runtime.h"
+#include "conformance/operators/matmul/recipe.h"
 #include "conformance/run/adapter.h"
 #include "conformance/run/testing.h"
 
@@ -13,7 +14,7 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
 
-Result<std::vector<Outcome>> Correctly(const Case& c) { return model::Kernel().Run(c); }
+Result<std::vector<Outcome>> Correctly(const Case& c) { return model::ModelRuntime().Run(c); }
 
 TEST(Runner, ARuntimeThatRefusesEverythingPassesNothing) {
   const Report report =

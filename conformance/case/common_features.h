@@ -1,0 +1,69 @@
+// The features that mean the same for every block-quantized operator. Each operator's folder has a
+// features.h with its own.
+
+#ifndef NBITS_CONFORMANCE_CASE_COMMON_FEATURES_H_
+#define NBITS_CONFORMANCE_CASE_COMMON_FEATURES_H_
+
+#include "conformance/case/feature.h"
+#include "schema/element_type.h"
+
+namespace nbits::conformance {
+
+// This says how much of its last block a run of codes fills.
+enum class LastBlock { kWhole, kOneCode, kPartial, kOneShort };
+
+// This says where an operand's value comes from.
+enum class Source {
+  kConstant,
+  kInput,      // It is a graph input.
+  kEncoded,    // It is part of an encoded value. See docs/encoded-weights.md.
+  kAbsent,     // The operand is omitted.
+  kEmptySlot,  // The operand is omitted, but the node lists it with an empty name.
+};
+
+// This says how a case uses its loaded model.
+enum class Use {
+  kOnce,
+  kRepeated,  // There are three data sets, in which every graph input changes.
+  kResized,   // There are three data sets, and the number of rows changes too.
+  kShared,    // A second node has the same input and codes, and scales and zero points of its own.
+};
+
+namespace feature {
+
+inline constexpr Word kTypeWords[] = {{ElementType::kFloat, "FLOAT"},
+                                      {ElementType::kFloat16, "FLOAT16"},
+                                      {ElementType::kBfloat16, "BFLOAT16"}};
+inline constexpr Word kLastBlockWords[] = {{LastBlock::kWhole, "whole"},
+                                           {LastBlock::kOneCode, "one-code"},
+                                           {LastBlock::kPartial, "partial"},
+                                           {LastBlock::kOneShort, "one-short"}};
+inline constexpr Word kSourceWords[] = {{Source::kConstant, "constant"},
+                                        {Source::kInput, "input"},
+                                        {Source::kEncoded, "encoded"},
+                                        {Source::kAbsent, "absent"},
+                                        {Source::kEmptySlot, "empty-slot"}};
+inline constexpr Word kUseWords[] = {{Use::kOnce, "once"},
+                                     {Use::kRepeated, "repeated"},
+                                     {Use::kResized, "resized"},
+                                     {Use::kShared, "shared"}};
+
+inline constexpr TypedFeature<std::string_view> kOperator = {"op", Role::kKernel};
+inline constexpr TypedFeature<ElementType> kType = {"type", Role::kKernel, kTypeWords};
+inline constexpr NumberFeature kBits = {"bits", Role::kKernel};
+inline constexpr NumberFeature kLevel = {"level", Role::kKernel};  // This is accuracy_level.
+inline constexpr NumberFeature kBlockSize = {"block_size", Role::kFormat};
+// This counts the blocks along the quantized axis.
+inline constexpr NumberFeature kBlocks = {"blocks", Role::kSize};
+inline constexpr TypedFeature<LastBlock> kLastBlock = {"last_block", Role::kSize, kLastBlockWords};
+// This is the rank of the first operand.
+inline constexpr NumberFeature kRank = {"rank", Role::kForm};
+inline constexpr TypedFeature<Source> kScalesSource = {"scales_source", Role::kForm, kSourceWords};
+inline constexpr TypedFeature<Source> kZeroPointsSource = {"zero_points_source", Role::kForm,
+                                                           kSourceWords};
+inline constexpr TypedFeature<Use> kUse = {"use", Role::kData, kUseWords};
+
+}  // namespace feature
+}  // namespace nbits::conformance
+
+#endif  // NBITS_CONFORMANCE_CASE_COMMON_FEATURES_H_

@@ -1,0 +1,81 @@
+#include "conformance/generate/id_words.h"
+
+#include <algorithm>
+
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
+
+namespace nbits::conformance {
+namespace {
+
+// Returns the dimensions after `prefix`, if their product is far from overflowing.
+std::optional<Dims> ParseShape(std::string_view word, std::string_view prefix) {
+  if (!absl::ConsumePrefix(&word, prefix)) return std::nullopt;
+  Dims dims;
+  double product = 1;
+  for (const std::string_view text : absl::StrSplit(word, 'x')) {
+    if (!absl::SimpleAtoi(text, &dims.emplace_back())) return std::nullopt;
+    product *= static_cast<double>(std::max<int64_t>(dims.back(), 1));
+  }
+  return product <= 0x1p62 ? std::optional(dims) : std::nullopt;
+}
+
+}  // namespace
+
+std::string_view ShortName(ElementType type) {
+  if (type == ElementType::kFloat) return "f32";
+  return type == ElementType::kFloat16 ? "f16" : "bf16";
+}
+
+std::string Spell(const Dims& dims) { return absl::StrJoin(dims, "x"); }
+
+std::string FedWord(Slots fed, std::string_view letters) {
+  if (fed == 0) return "unfed";
+  std::string word = "fed";
+  for (size_t slot = 0; slot < letters.size(); ++slot) {
+    if (fed & Only(slot)) word += letters[slot];
+  }
+  return word;
+}
+
+IdReader::IdReader(std::string_view id) : words_(absl::StrSplit(id, '-')) {}
+
+bool IdReader::Take(std::string_view word) {
+  if (Peek() != word) return false;
+  ++next_;
+  return true;
+}
+
+std::optional<ElementType> IdReader::TakeType() {
+  for (const Word& word : feature::kType.words) {
+    const auto type = static_cast<ElementType>(word.code);
+    if (Take(ShortName(type))) return type;
+  }
+  return std::nullopt;
+}
+
+std::optional<int64_t> IdReader::TakeNumber(std::string_view prefix,
+                                            const std::vector<int64_t>& allowed) {
+  const std::optional<Dims> dims = ParseShape(Peek(), prefix);
+  if (!dims || dims->size() != 1) return std::nullopt;
+  if (!allowed.empty() && !std::ranges::contains(allowed, dims->front())) return std::nullopt;
+  ++next_;
+  return dims->front();
+}
+
+std::optional<Dims> IdReader::TakeShape(std::string_view prefix) {
+  std::optional<Dims> dims = ParseShape(Peek(), prefix);
+  if (dims) ++next_;
+  return dims;
+}
+
+std::optional<Slots> IdReader::TakeFed(std::string_view letters) {
+  for (Slots fed = 0; fed < Only(letters.size()); ++fed) {
+    if (Take(FedWord(fed, letters))) return fed;
+  }
+  return std::nullopt;
+}
+
+}  // namespace nbits::conformance

@@ -1,0 +1,71 @@
+// The features that only cases of GatherBlockQuantized have.
+
+#ifndef NBITS_CONFORMANCE_OPERATORS_GATHER_FEATURES_H_
+#define NBITS_CONFORMANCE_OPERATORS_GATHER_FEATURES_H_
+
+#include "conformance/case/common_features.h"
+
+namespace nbits::conformance {
+
+enum class GatherIndices {
+  kInRange,
+  kNegative,
+  kJustOutside,  // Some are one past either end.
+  kFarOutside,   // Some are the extremes of their type, or valid in their low 32 bits.
+};
+
+enum class GatherAttributes {
+  kExplicit,
+  kDefaults,      // The attributes that have their default values are left out.
+  kNegativeAxes,  // Both axes count from the end.
+};
+
+enum class GatherValues {
+  kDense,
+  kSpecial,  // The scales are zero, subnormal, huge or not finite.
+};
+
+enum class GatherZeroPoints { kAbsent, kEmptySlot, kPacked };
+enum class GatherTable { kFilled, kEmpty };
+
+namespace feature {
+
+inline constexpr Word kIndexWords[] = {{GatherIndices::kInRange, "inrange"},
+                                       {GatherIndices::kNegative, "negative"},
+                                       {GatherIndices::kJustOutside, "outside"},
+                                       {GatherIndices::kFarOutside, "faroutside"}};
+inline constexpr Word kGatherAttributeWords[] = {{GatherAttributes::kExplicit, "explicit"},
+                                                 {GatherAttributes::kDefaults, "defaults"},
+                                                 {GatherAttributes::kNegativeAxes, "negativeaxes"}};
+inline constexpr Word kGatherValueWords[] = {{GatherValues::kDense, "dense"},
+                                             {GatherValues::kSpecial, "special"}};
+inline constexpr Word kGatherZeroPointWords[] = {{GatherZeroPoints::kAbsent, "absent"},
+                                                 {GatherZeroPoints::kEmptySlot, "empty-slot"},
+                                                 {GatherZeroPoints::kPacked, "packed"}};
+inline constexpr Word kTableWords[] = {{GatherTable::kFilled, "filled"},
+                                       {GatherTable::kEmpty, "empty"}};
+inline constexpr Word kIndexTypeWords[] = {{ElementType::kInt32, "INT32"},
+                                           {ElementType::kInt64, "INT64"}};
+
+inline constexpr NumberFeature kIndexCount = {"index_count", Role::kRows};
+inline constexpr NumberFeature kSlices = {"slices", Role::kSize};  // An index selects one slice.
+inline constexpr NumberFeature kRowLength = {"row_length", Role::kSize};
+inline constexpr NumberFeature kIndexRank = {"index_rank", Role::kForm};
+inline constexpr TypedFeature<ElementType> kIndexType = {"index_type", Role::kForm,
+                                                         kIndexTypeWords};
+inline constexpr TypedFeature<GatherIndices> kIndexValues = {"indices", Role::kForm, kIndexWords};
+inline constexpr TypedFeature<GatherTable> kTable = {"table", Role::kForm, kTableWords};
+inline constexpr TypedFeature<GatherZeroPoints> kGatherZeroPoints = {"zero_points", Role::kFormat,
+                                                                     kGatherZeroPointWords};
+inline constexpr TypedFeature<Source> kDataSource = {"data_source", Role::kForm, kSourceWords};
+inline constexpr TypedFeature<Source> kIndicesSource = {"indices_source", Role::kForm,
+                                                        kSourceWords};
+inline constexpr TypedFeature<GatherAttributes> kGatherAttributes = {"attributes", Role::kForm,
+                                                                     kGatherAttributeWords};
+inline constexpr TypedFeature<GatherValues> kGatherValues = {"values", Role::kData,
+                                                             kGatherValueWords};
+
+}  // namespace feature
+}  // namespace nbits::conformance
+
+#endif  // NBITS_CONFORMANCE_OPERATORS_GATHER_FEATURES_H_

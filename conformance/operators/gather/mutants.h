@@ -1,0 +1,19 @@
+// The wrong variants of GatherBlockQuantized's model kernel.
+
+#ifndef NBITS_CONFORMANCE_OPERATORS_GATHER_MUTANTS_H_
+#define NBITS_CONFORMANCE_OPERATORS_GATHER_MUTANTS_H_
+
+#include <vector>
+
+#include "conformance/generate/mutant.h"
+#include "conformance/operators/gather/stages.h"
+
+namespace nbits::conformance::model {
+
+using GatherMutantList = MutantList<GatherStages>;
+
+std::vector<Mutant> GatherMutants();
+
+}  // namespace nbits::conformance::model
+
+#endif  // NBITS_CONFORMANCE_OPERATORS_GATHER_MUTANTS_H_

@@ -1,0 +1,137 @@
+#include "conformance/operators/gather/recipe.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "conformance/generate/sizes.h"
+
+namespace nbits::conformance {
+namespace {
+
+using enum gather::Slot;
+
+// An id names each slot by one letter.
+constexpr std::string_view kSlotLetters = "DISZ";
+
+// These are in the order of the enum GatherIndices.
+constexpr std::string_view kPurposes[] = {
+    "Slices from both ends of the table, in no order, some twice.",
+    "Negative indices count from the end.",
+    "An index just out of range gives a slice of zeros.",
+    "An index far out of range gives a slice of zeros.",
+};
+
+}  // namespace
+
+GatherRecipe GatherRecipe::Normalized() const {
+  GatherRecipe r = *this;
+  r.table.back() = RoundUp(table.back(), 8 / format.bits);
+  if (ElementCount(index_dims) == 0) {
+    r.indices = Indices::kInRange;
+  } else if (table[0] == 0 && !out_of_range()) {
+    r.indices = Indices::kJustOutside;
+  }
+  if (!zero_points) r.fed &= ~Only(kZeroPoints);
+  r.empty_slots = empty_slots && !zero_points;
+  r.repeated = repeated && r.fed != 0;
+  return r;
+}
+
+std::optional<Recipe> GatherRecipe::Twin() const {
+  if (!out_of_range()) return std::nullopt;
+  GatherRecipe twin = *this;
+  twin.indices = Indices::kInRange;
+  twin.table[0] = std::max<int64_t>(table[0], 1);
+  return twin;
+}
+
+std::string GatherRecipe::Id() const {
+  std::string id = Format("gather-{}-b{}-bs{}-t{}-i{}-{}", ShortName(format.type), format.bits,
+                          format.block_size, Spell(table), BitWidth(index_type),
+                          index_dims.empty() ? "scalar" : "x" + Spell(index_dims));
+  const auto add = [&](bool present, std::string_view word) {
+    if (present) (id += '-') += word;
+  };
+  add(zero_points, "zp");
+  add(fed != Only(kIndices), FedWord(fed, kSlotLetters));
+  add(empty_slots, "slots");
+  add(attributes != Attributes::kExplicit, feature::kGatherAttributes.Text(attributes));
+  add(repeated, "repeated");
+  add(values == Values::kSpecial, "special");
+  add(true, feature::kIndexValues.Text(indices));
+  add(variant != 0, Format("v{}", variant));
+  return id;
+}
+
+std::optional<Recipe> GatherRecipe::Parse(IdReader& words) {
+  const auto type = words.TakeType();
+  const auto bits = words.TakeNumber("b", {2, 4, 8});
+  const auto block_size = words.TakeNumber("bs", PowersOfTwo(4, 62));
+  const auto table = words.TakeShape("t");
+  const auto index_bits = words.TakeNumber("i", {32, 64});
+  const auto index_dims = words.Take("scalar") ? Dims() : words.TakeShape("x");
+  if (!type || type == ElementType::kBfloat16 || !bits || !block_size || !table ||
+      table->size() < 2 || !index_bits || !index_dims) {
+    return std::nullopt;
+  }
+  GatherRecipe r = {.format = {static_cast<int>(*bits), *block_size, *type},
+                    .table = *table,
+                    .index_dims = *index_dims,
+                    .index_type = index_bits == 32 ? ElementType::kInt32 : ElementType::kInt64};
+  r.zero_points = words.Take("zp");
+  r.fed = words.TakeFed(kSlotLetters).value_or(r.fed);
+  r.empty_slots = words.Take("slots");
+  r.attributes = words.Take(feature::kGatherAttributes).value_or(r.attributes);
+  r.repeated = words.Take("repeated");
+  r.values = words.Take(feature::kGatherValues).value_or(r.values);
+  r.indices = words.Take(feature::kIndexValues).value_or(r.indices);
+  r.variant = words.TakeNumber("v").value_or(0);
+  return r;
+}
+
+CaseInfo GatherRecipe::Info() const {
+  CaseInfo info = {.id = Id(), .purpose = std::string(kPurposes[std::to_underlying(indices)])};
+  if (values == Values::kSpecial) {
+    info.purpose += " Scales are zero, subnormal, huge or not finite.";
+  }
+  if (const std::optional<Recipe> twin = Twin()) info.twin = twin->Id();
+  const auto no_zero_points =
+      empty_slots ? GatherZeroPoints::kEmptySlot : GatherZeroPoints::kAbsent;
+  const bool whole = table.back() % format.block_size == 0;
+  info.features.Set(feature::kOperator, gather::kName)
+      .Set(feature::kType, format.type)
+      .Set(feature::kBits, format.bits)
+      .Set(feature::kBlockSize, format.block_size)
+      .Set(feature::kRank, std::ssize(table))
+      .Set(feature::kTable, ElementCount(table) == 0 ? GatherTable::kEmpty : GatherTable::kFilled)
+      .Set(feature::kSlices, table[0])
+      .Set(feature::kRowLength, table.back())
+      .Set(feature::kBlocks, CeilDiv(table.back(), format.block_size))
+      .Set(feature::kLastBlock, whole ? LastBlock::kWhole : LastBlock::kPartial)
+      .Set(feature::kGatherZeroPoints, zero_points ? GatherZeroPoints::kPacked : no_zero_points)
+      .Set(feature::kIndexType, index_type)
+      .Set(feature::kIndexRank, std::ssize(index_dims))
+      .Set(feature::kIndexCount, ElementCount(index_dims))
+      .Set(feature::kIndexValues, indices)
+      .Set(feature::kDataSource, SourceOf(fed, kData))
+      .Set(feature::kIndicesSource, SourceOf(fed, kIndices))
+      .Set(feature::kScalesSource, SourceOf(fed, kScales))
+      .Set(feature::kGatherAttributes, attributes)
+      .Set(feature::kUse, repeated ? Use::kRepeated : Use::kOnce)
+      .Set(feature::kGatherValues, values);
+  if (zero_points) info.features.Set(feature::kZeroPointsSource, SourceOf(fed, kZeroPoints));
+  return info;
+}
+
+std::vector<Features> GatherRecipe::OtherCalls() const { return {}; }
+
+Cost GatherRecipe::Estimate() const {
+  const double runs = repeated ? 3 : 1;
+  const auto slice = static_cast<double>(ElementCount(Dims(table.begin() + 1, table.end())));
+  const double weights = slice * static_cast<double>(table[0]);
+  const auto count = static_cast<double>(ElementCount(index_dims));
+  return {.bytes = runs * (weights * (format.bits + 2) / 8 + 4 * count * std::max(slice, 2.0)),
+          .work = runs * (weights + 30 * count * slice)};
+}
+
+}  // namespace nbits::conformance

@@ -1,0 +1,102 @@
+// Turns a GatherBlockQuantized recipe into tensors.
+
+#include <limits>
+#include <utility>
+
+#include "conformance/operators/gather/recipe.h"
+#include "reference/floating.h"
+
+namespace nbits::conformance {
+namespace {
+
+using enum gather::Slot;
+using enum ElementType;
+
+using Indices = GatherIndices;
+using Values = GatherValues;
+
+// The indices at the edges come first, and random valid ones fill the rest.
+Tensor MakeIndices(const GatherRecipe& r, Indices kind, Random& random) {
+  const int64_t slices = r.table[0];
+  const bool wide = r.index_type == kInt64;
+  const int64_t most =
+      wide ? std::numeric_limits<int64_t>::max() : std::numeric_limits<int32_t>::max();
+  const Dims edges[] = {
+      {slices - 1, 0, slices - 1},
+      {-1, -slices, slices - 1, -1 - slices / 2},
+      {slices, -slices - 1, slices - 1, 0},
+      {wide ? int64_t{1} << 32 : 1 << 30, -most - 1, most, 0, wide ? -(int64_t{1} << 32) : 1 << 16},
+  };
+  const Dims& first = edges[std::to_underlying(kind)];
+  Dims values(ElementCount(r.index_dims));
+  for (size_t i = 0; i < values.size(); ++i) {
+    if (i < first.size()) {
+      values[i] = first[i];
+    } else if (slices > 0) {
+      values[i] = random.Between(kind == Indices::kNegative ? -slices : 0, slices - 1);
+    }
+  }
+  // A single index takes either of the first two, but in range the last slice tells the most.
+  if (values.size() == 1 && kind != Indices::kInRange) values[0] = first[random.Between(0, 1)];
+  if (values.size() == 1 && kind == Indices::kInRange && r.repeated && slices > 0) {
+    values[0] = random.Between(0, slices - 1);
+  }
+  if (wide) return Tensor::Of(kInt64, r.index_dims, values);
+  return Tensor::Of(kInt32, r.index_dims, std::vector<int32_t>(values.begin(), values.end()));
+}
+
+double DrawScale(const GatherRecipe& r, Random& random) {
+  using reference::PowerOfTwo;
+  const double significand = random.Significand();
+  if (r.values == Values::kDense) return significand * PowerOfTwo(random.Between(-8, 0));
+  const auto format = reference::FloatFormat::Of(r.format.type);
+  const double special = random.Pick({0.0, significand, std::numeric_limits<double>::infinity(),
+                                      std::numeric_limits<double>::quiet_NaN(),
+                                      significand * PowerOfTwo(format.min_exponent() - 4),
+                                      PowerOfTwo(format.min_exponent() - format.fraction_bits),
+                                      significand * PowerOfTwo(format.max_exponent() - 1)});
+  return special * random.Sign();
+}
+
+Draft::Operands MakeOperands(const GatherRecipe& r, Indices kind, Random& random) {
+  const int per_byte = 8 / r.format.bits;
+  const int64_t blocks = CeilDiv(r.table.back(), r.format.block_size);
+  const auto with_last = [&](int64_t size) {
+    Dims dims = r.table;
+    dims.back() = size;
+    return dims;
+  };
+  const auto noise = [&](const Dims& dims) {
+    return Tensor::Of(kUint8, dims, random.Noise(ElementCount(dims)));
+  };
+  std::vector<double> scales(ElementCount(with_last(blocks)));
+  for (double& scale : scales) scale = DrawScale(r, random);
+
+  Draft::Operands operands(r.zero_points || r.empty_slots ? 4 : 3);
+  operands[kData] = noise(with_last(r.table.back() / per_byte));
+  operands[kIndices] = MakeIndices(r, kind, random);
+  operands[kScales] = reference::FloatTensor(r.format.type, with_last(blocks), scales);
+  if (r.zero_points) operands[kZeroPoints] = noise(with_last(CeilDiv(blocks, per_byte)));
+  return operands;
+}
+
+}  // namespace
+
+Draft GatherRecipe::Build() const {
+  Random random(Id());
+  Draft draft = {.schema = &gather::kSchema, .fed = fed, .output_type = format.type};
+  const bool omit_defaults = attributes == Attributes::kDefaults;
+  const int64_t rank = std::ssize(table);
+  const int64_t shift = attributes == Attributes::kNegativeAxes ? -rank : 0;
+  draft.Set("bits", format.bits, omit_defaults);
+  draft.Set("block_size", format.block_size, omit_defaults);
+  draft.Set("gather_axis", shift, omit_defaults);
+  draft.Set("quantize_axis", shift + rank - 1, omit_defaults);
+  for (int run = 0; run < (repeated ? 3 : 1); ++run) {
+    const bool spared = repeated && run != 1 && out_of_range() && fed & Only(kIndices);
+    draft.runs.push_back(MakeOperands(*this, spared ? Indices::kInRange : indices, random));
+  }
+  return draft;
+}
+
+}  // namespace nbits::conformance

@@ -1,0 +1,17 @@
+// The cases of GatherBlockQuantized in each generated suite.
+
+#ifndef NBITS_CONFORMANCE_OPERATORS_GATHER_SUITES_H_
+#define NBITS_CONFORMANCE_OPERATORS_GATHER_SUITES_H_
+
+#include "conformance/generate/plan.h"
+
+namespace nbits::conformance {
+
+void PlanGather(SuiteName suite, Plan& plan);
+
+// This part has a file of its own.
+void PlanGatherRefusals(Plan& plan);
+
+}  // namespace nbits::conformance
+
+#endif  // NBITS_CONFORMANCE_OPERATORS_GATHER_SUITES_H_

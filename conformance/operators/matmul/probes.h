@@ -1,0 +1,14 @@
+// The inputs with which `nbits audit` tests a MatMulNBits node on its own weights.
+
+#ifndef NBITS_CONFORMANCE_OPERATORS_MATMUL_PROBES_H_
+#define NBITS_CONFORMANCE_OPERATORS_MATMUL_PROBES_H_
+
+#include "conformance/generate/family.h"
+
+namespace nbits::conformance {
+
+Result<Probes> MatMulProbes(const Node& node);
+
+}  // namespace nbits::conformance
+
+#endif  // NBITS_CONFORMANCE_OPERATORS_MATMUL_PROBES_H_
