@@ -104,12 +104,12 @@ Status Workload::AddGather() {
                                             .table = {rows_, f.K},
                                             .index_dims = {rows_},
                                             .zero_points = f.zero_points != ZeroPoints::kAbsent};
-  const conformance::Case period = NBITS_TRY(conformance::EntryOf(recipe, "").make());
+  conformance::Case period = NBITS_TRY(conformance::EntryOf(recipe, "").make());
   Dims indices(rows_);
   std::iota(indices.begin(), indices.end(), 0);
-  const conformance::DataSet every_row = {
-      {{"indices", Tensor::Of(ElementType::kInt64, {rows_}, indices)}}};
-  expected_ = Doubles(NBITS_TRY(conformance::Expect(period.model, every_row))[0].output.tensor);
+  period.data_sets = {{{{"indices", Tensor::Of(ElementType::kInt64, {rows_}, indices)}}}};
+  NBITS_TRY(conformance::AddExpectations(period));
+  expected_ = Doubles(period.data_sets[0].expected[0].output.tensor);
   tolerances_[0] = tolerances_[1] = std::vector<double>(expected_.size());
 
   Random random(case_.info.id);

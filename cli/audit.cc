@@ -17,7 +17,8 @@ Result<int> Audit(const AuditArguments& arguments) {
     return Fail("{}: found no node to audit, expected a valid quantized node with constant weights",
                 arguments.model);
   }
-  Cases cases = {suite, arguments.filters, arguments.model, {"audit", arguments.model}};
+  Cases cases = {
+      suite, arguments.filters, arguments.model, {"audit", arguments.model}, Scale::kLayers};
   cases.inputs.models = {arguments.model};
   cases.skipped = skipped;
   return Judge(cases, arguments.judging);

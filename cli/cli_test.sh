@@ -67,4 +67,20 @@ wait $!
 for _ in {1..100}; do grep -qs '^State:.[RSD]' "/proc/$(<child)/status" && sleep 0.05; done
 grep -qs '^State:.[RSD]' "/proc/$(<child)/status" && fail "the adapter's child lives on"
 
+# Subsets, ids, lists of suites, and what a run did not reach.
+expect 0 "Not reached: MatMulNBits with over*nodes in graphs*To go further: *check --suite full,layers,graphs" check
+expect 0 " of golden,graphs where TYPE=float bits=4 K<=64, strict*--only excludes*--suite full,layers" \
+  check --suite Golden,graphs --only TYPE=float --only bits=4 --only 'K<=64'
+expect 0 " of full,layers,graphs where *--suite large" check --only op=MatMulNBits --only type=FLOAT16 \
+  --only bits=2 --only level=4 --only K=64 --only 'N<=8' --only 'M<=2'
+expect 2 "--only 'bit=4': found the key 'bit', expected one of op, type" check --only bit=4
+expect 2 "found no case in" check --only 'K>=9' --only 'K<=8' --only op=MatMulNBits
+expect 0 "1 case of --id" check --id matmul-f32-b4-bs64-l4-m5-k4160-n77-zp-layer
+expect 2 "the nearest is" check --id matmul-f32-b4-bs64-l4-m5-k4160-n77
+expect 0 "Wrote" export subset --suite golden --only bits=8 --only type=FLOAT16
+expect 0 " pass, 0 wrong" check --cases subset --only level=4
+expect 0 "0 failed*Not reached" hunt --seconds 0.2 --only 'N%64=0'
+# Zero would pass on every element of this case, so it is no evidence.
+expect 1 "shows nothing" check --profile relaxed --id matmul-bf16-b4-bs32-l0-m1-k4096-n8-dense
+
 finish

@@ -65,6 +65,13 @@ Result<int> Hunt(const HuntArguments& arguments) {
   std::cout << RuleTable(counts)
             << Format("{}\nseed {}: {}\n", runtime->info().ToString(), arguments.seed,
                       tally(counts));
+  std::vector<std::string> next = {"check"};
+  next.append_range(
+      SuiteChoice{.names = {"layers", "graphs"}, .conditions = arguments.conditions}.Arguments());
+  next.append_range(arguments.runtime.Arguments());
+  next.append_range(ProfileArguments(arguments.profile));
+  std::cout << Format("Not reached: real sizes; nodes in graphs.\nTo go further: {}\n",
+                      CommandLine(next));
   // A runtime that refuses everything has shown nothing.
   return counts.failed > 0 || counts.unsupported == counts.tried ? 1 : 0;
 }

@@ -13,9 +13,11 @@
 #include "base/interrupt.h"
 #include "cli/environment.h"
 #include "cli/progress.h"
+#include "conformance/generate/plan.h"
 #include "conformance/reports/html.h"
 #include "conformance/reports/json_report.h"
 #include "conformance/reports/junit.h"
+#include "conformance/reports/reach.h"
 #include "conformance/reports/terminal.h"
 
 namespace nbits::cli {
@@ -24,8 +26,13 @@ namespace {
 using conformance::Assessment;
 using conformance::KnownFailures;
 
-// Each job may hold a runtime with threads and memory of its own.
-constexpr int kMostDefaultJobs = 8;
+// These are the defaults for each Scale. Each job holds a case, and a runtime with threads and
+// memory of its own.
+struct Allowance {
+  int most_jobs;
+  double timeout_seconds;
+};
+constexpr Allowance kAllowances[] = {{8, 60}, {4, 300}, {1, 900}};
 
 Result<int> Variable(const char* name, int least, int most) {
   const std::string_view text = std::getenv(name) ? std::getenv(name) : "";
@@ -77,8 +84,8 @@ Result<KnownFailures> ReadKnownFailures(const Judging& judging) {
 }
 
 Result<conformance::Report> RunCases(const Cases& cases, const Judging& judging) {
-  const int usual_jobs =
-      cases.large ? 1 : std::min(optimized::AvailableThreads(), kMostDefaultJobs);
+  const Allowance& allowance = kAllowances[std::to_underlying(cases.scale)];
+  const int usual_jobs = std::min(optimized::AvailableThreads(), allowance.most_jobs);
   Progress progress;
   conformance::RunOptions options = {
       .profile = judging.profile,
@@ -89,12 +96,14 @@ Result<conformance::Report> RunCases(const Cases& cases, const Judging& judging)
         progress.Show(Format("{} of {} cases, {} failed", done, total, failed));
       }};
   NBITS_TRY(TakeShard(options));
-  if (judging.update_known_failures && (options.shard.count > 1 || !cases.filters.empty())) {
+  if (judging.update_known_failures &&
+      (options.shard.count > 1 || !cases.filters.empty() || !cases.choice.ids.empty())) {
     return Fail(
-        "--update-known-failures is given with a filter or a shard, expected the whole suite");
+        "--update-known-failures is given with a filter, an id or a shard, expected the whole "
+        "suite");
   }
   const auto make = [&](const RuntimeChoice& choice) {
-    return cases.large ? choice.Make(900) : choice.Make();
+    return choice.Make(allowance.timeout_seconds);
   };
   const auto factory = [&] { return make(judging.runtime); };
   options.make_swept_runtime = [&](const std::string& value) {
@@ -108,6 +117,33 @@ Status UpdateKnownFailures(const Cases& cases, const std::string& path, Assessme
   assessment.known = NBITS_TRY(KnownFailures::Parse(text));
   assessment.unused = assessment.known.Unused(cases.suite);
   return WriteFile(path, text);
+}
+
+// Says in the assessment what the run did not reach, and which command would.
+Status NoteReach(const Cases& cases, const Judging& judging, Assessment& assessment) {
+  const SuiteChoice& choice = cases.choice;
+  assessment.not_reached = NotReached(assessment.report, NBITS_TRY(ParseSubset(choice.conditions)));
+  const bool whole = cases.filters.empty() && assessment.report.shard.count == 1;
+  const std::vector<std::string> ran =
+      whole && cases.command[0] == "check" ? choice.Suites() : std::vector<std::string>();
+  std::vector<std::string> left(std::begin(conformance::kSuiteNames),
+                                std::end(conformance::kSuiteNames));
+  std::erase_if(left, [&](const std::string& name) { return std::ranges::contains(ran, name); });
+  if (left.empty()) return {};
+  assessment.not_reached.push_back(
+      Format("the {} {}", left.size() == 1 ? "suite" : "suites", Join(left, ", ")));
+  // `large` takes 8 GB, so it is proposed only when nothing else is left.
+  if (left.size() > 1) std::erase(left, "large");
+  std::vector<std::string> next = {judging.runtime.outputs.empty() ? "check" : "export"};
+  next.append_range(SuiteChoice{.names = left, .conditions = choice.conditions}.Arguments());
+  if (judging.runtime.outputs.empty()) {
+    next.append_range(judging.runtime.Arguments());
+    next.append_range(ProfileArguments(judging.profile));
+  } else {
+    next.emplace_back("DIR");
+  }
+  assessment.next_command = CommandLine(next);
+  return {};
 }
 
 Status WriteReports(const Assessment& assessment, const Judging& judging) {
@@ -134,6 +170,9 @@ Result<int> Judge(const Cases& cases, const Judging& judging) {
   Assessment assessment(std::move(report), cases.label, std::move(known), cases.suite);
   NBITS_TRY(CheckInterrupt());
   assessment.skipped = cases.skipped;
+  // Ids are a few cases of their own, so a list may well name others.
+  if (!cases.choice.ids.empty()) assessment.unused.clear();
+  NBITS_TRY(NoteReach(cases, judging, assessment));
   const bool updating = judging.update_known_failures && assessment.report.HasEvidence();
   if (updating) NBITS_TRY(UpdateKnownFailures(cases, judging.known_failures, assessment));
 

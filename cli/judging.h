@@ -8,6 +8,7 @@
 
 #include "cli/outputs.h"
 #include "cli/runtime_choice.h"
+#include "cli/suite_choice.h"
 #include "conformance/case/skipped_node.h"
 #include "conformance/generate/oracle.h"
 
@@ -30,15 +31,23 @@ struct Judging {
   std::string html;
 };
 
+// This says how much the largest case of a run may take.
+enum class Scale {
+  kSmall,
+  kLayers,  // It may take hundreds of megabytes, and a slow kernel a minute.
+  kLarge,   // It may take gigabytes, and minutes.
+};
+
 // These are the cases to judge, and where they come from.
 struct Cases {
   conformance::Suite suite;
   std::vector<std::string> filters;
   std::string label;
   std::vector<std::string> command;  // This subcommand and these arguments choose the suite.
-  bool large = false;                // One case may take gigabytes, and minutes.
-  Inputs inputs;                     // No report may replace one of these.
+  Scale scale = Scale::kSmall;
+  Inputs inputs;  // No report may replace one of these.
   std::vector<conformance::SkippedNode> skipped;
+  SuiteChoice choice;  // For an audit, this names no suite.
 };
 
 // Runs the cases, prints the summary, writes the reports and returns the exit status.

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "graph/operators.h"
+#include "graph/standard_ops.h"
 #include "optimized/context.h"
 
 namespace nbits::graph {
@@ -17,6 +18,11 @@ class Backend {
 
   // Makes the kernel for one node of `op`.
   virtual std::unique_ptr<Kernel> MakeKernel(const Operator& op) = 0;
+
+  // Computes one of the standard operators that make new values.
+  virtual Result<Tensor> RunStandard(const GraphNode& node, std::span<const Tensor> inputs) {
+    return graph::RunStandard(node, inputs);
+  }
 };
 
 // Computes each node as its formula.

@@ -22,7 +22,9 @@ Result<std::vector<Path>> ExternalFiles(const Path& model);
 
 // Writes IR version 10 with standard opset 21. Attributes that hold strings or types are left
 // out. Initializers of 64 MB or more go to `<name of the model file>.data`.
-Status WriteModel(const Model& model, const Path& path);
+// With Storage::kAwkward every initializer goes there, each at an odd offset.
+enum class Storage { kUsual, kAwkward };
+Status WriteModel(const Model& model, const Path& path, Storage storage = Storage::kUsual);
 // Returns the same model as bytes, with every initializer inline.
 Result<std::string> SerializeModel(const Model& model);
 

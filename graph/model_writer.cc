@@ -24,7 +24,8 @@ constexpr size_t kExternalFromBytes = 64 << 20;
 class Encoder {
  public:
   // With an empty path, every tensor stays inline.
-  explicit Encoder(Path path) : path_(std::move(path)) {}
+  explicit Encoder(Path path, Storage storage = Storage::kUsual)
+      : path_(std::move(path)), storage_(storage) {}
 
   onnx::TensorProto EncodeTensor(std::string_view name, const Tensor& tensor,
                                  size_t external_from) {
@@ -38,6 +39,10 @@ class Encoder {
       entry.set_key(key);
       entry.set_value(value);
     };
+    if (storage_ == Storage::kAwkward && external_bytes_ % 2 == 0) {
+      external_.push_back(Tensor::Of(ElementType::kUint8, {1}, std::vector<uint8_t>(1)));
+      ++external_bytes_;
+    }
     add("location", DataPath().filename().string());
     add("offset", std::to_string(external_bytes_));
     add("length", std::to_string(tensor.bytes.size()));
@@ -185,21 +190,23 @@ class Encoder {
         AddEncodedInitializer(value.name, *value.declared.encoded, proto);
       } else {
         const Tensor tensor = NBITS_TRY(value.load());
-        *proto.add_initializer() = EncodeTensor(value.name, tensor, kExternalFromBytes);
+        *proto.add_initializer() = EncodeTensor(
+            value.name, tensor, storage_ == Storage::kAwkward ? 1 : kExternalFromBytes);
       }
     }
     return {};
   }
 
   Path path_;
+  Storage storage_;
   std::vector<Tensor> external_;
   size_t external_bytes_ = 0;
 };
 
 }  // namespace
 
-Status WriteModel(const Model& model, const Path& path) {
-  Encoder encoder(path);
+Status WriteModel(const Model& model, const Path& path, Storage storage) {
+  Encoder encoder(path, storage);
   return encoder.Write(NBITS_TRY(encoder.EncodeModel(model)));
 }
 

@@ -142,8 +142,10 @@ Result<std::vector<Session::Binding>> Session::RunNode(const GraphNode& node,
     const Tensor result = NBITS_TRY(Reshape(node, in[0].tensor, in[1].tensor));
     return std::vector{Binding{result, nullptr, in[0].constant && in[1].constant}};
   }
-  if (node.Is("Add") && in.size() == 2) {
-    return std::vector{Binding{NBITS_TRY(Add(in[0].tensor, in[1].tensor))}};
+  if (IsStandard(node)) {
+    std::vector<Tensor> tensors(in.size());
+    std::ranges::transform(in, tensors.begin(), &Binding::tensor);
+    return std::vector{Binding{NBITS_TRY(backend_.RunStandard(node, tensors))}};
   }
   if (node.Is("If") && in.size() == 1) {
     const Tensor& condition = in[0].tensor;
@@ -161,7 +163,8 @@ Result<std::vector<Session::Binding>> Session::RunNode(const GraphNode& node,
   }
   return Fail(
       "found this operator with {} inputs, expected com.microsoft MatMulNBits or "
-      "GatherBlockQuantized, or Add, Constant, Identity, Reshape or If, or a function of the model",
+      "GatherBlockQuantized, or Add, Cast, Constant, Gather, Identity, If, Mul, Relu or Reshape, "
+      "or a function of the model",
       in.size());
 }
 

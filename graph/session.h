@@ -1,5 +1,5 @@
-// Runs a model made of the quantized operators, Add, Constant, Identity, Reshape and If, and of
-// calls of its own functions.
+// Runs a model made of the quantized operators, Constant, Identity, If, those of standard_ops.h,
+// and calls of its own functions.
 
 #ifndef NBITS_GRAPH_SESSION_H_
 #define NBITS_GRAPH_SESSION_H_

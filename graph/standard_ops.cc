@@ -13,25 +13,18 @@ int64_t DimFromEnd(const Dims& dims, size_t axis) {
   return axis < dims.size() ? dims[dims.size() - 1 - axis] : 1;
 }
 
-// The element of a tensor of shape `from` that broadcasting puts at `index` in the shape `to`.
-int64_t BroadcastIndex(const Dims& from, const Dims& to, int64_t index) {
-  int64_t source = 0;
-  int64_t stride = 1;
-  for (size_t axis = 0; axis < from.size(); ++axis) {
-    source += index % DimFromEnd(from, axis) * stride;
-    stride *= DimFromEnd(from, axis);
-    index /= DimFromEnd(to, axis);
-  }
-  return source;
+bool IsFloating(ElementType type) {
+  using enum ElementType;
+  return type == kFloat || type == kFloat16 || type == kBfloat16;
 }
 
-}  // namespace
+int64_t IntAttribute(const GraphNode& node, std::string_view name) {
+  const auto found = std::ranges::find(node.attributes, name, &Attribute::name);
+  return found == node.attributes.end() ? 0 : found->value;
+}
 
-Result<Tensor> Add(const Tensor& a, const Tensor& b) {
-  using enum ElementType;
-  NBITS_TRY(CheckTensor("A", a));
-  NBITS_TRY(CheckTensor("B", b));
-  if (a.type != b.type || (a.type != kFloat && a.type != kFloat16 && a.type != kBfloat16)) {
+Result<Tensor> Elementwise(const Tensor& a, const Tensor& b, double (*operation)(double, double)) {
+  if (a.type != b.type || !IsFloating(a.type)) {
     return Fail("the inputs have types {} and {}, expected both FLOAT, FLOAT16 or BFLOAT16",
                 Name(a.type), Name(b.type));
   }
@@ -45,14 +38,80 @@ Result<Tensor> Add(const Tensor& a, const Tensor& b) {
     }
     dims[dims.size() - 1 - axis] = x == 1 ? y : x;
   }
-  const Output sum = NBITS_TRY(Output::Allocate(a.type, dims));
-  for (int64_t i = 0, count = sum.tensor.size(); i < count; ++i) {
+  const Output result = NBITS_TRY(Output::Allocate(a.type, dims));
+  for (int64_t i = 0, count = result.tensor.size(); i < count; ++i) {
     const auto at = [&](const Tensor& t) {
       return reference::LoadFloat(t.type, t.bytes, BroadcastIndex(t.dims, dims, i));
     };
-    reference::StoreFloat(a.type, at(a) + at(b), sum.bytes, i);
+    reference::StoreFloat(a.type, operation(at(a), at(b)), result.bytes, i);
   }
-  return sum.tensor;
+  return result.tensor;
+}
+
+Result<Tensor> Cast(const Tensor& x, ElementType to) {
+  const bool from_bytes = x.type == ElementType::kUint8;
+  if (!IsFloating(to) || (!from_bytes && !IsFloating(x.type))) {
+    return Fail("it casts {} to {}, expected UINT8 or a floating type to a floating type",
+                Name(x.type), Name(to));
+  }
+  const Output result = NBITS_TRY(Output::Allocate(to, x.dims));
+  for (int64_t i = 0, count = x.size(); i < count; ++i) {
+    const double value = from_bytes ? x.bytes[i] : reference::LoadFloat(x.type, x.bytes, i);
+    reference::StoreFloat(to, value, result.bytes, i);
+  }
+  return result.tensor;
+}
+
+Result<Tensor> Gather(const Tensor& data, const Tensor& indices, int64_t axis) {
+  if (axis != 0 || data.dims.empty() || BitWidth(data.type) % 8 != 0 ||
+      indices.type != ElementType::kInt64) {
+    return Fail("it gathers along axis {} of {} {} by {}, expected axis 0, whole bytes and INT64",
+                axis, Name(data.type), ToString(data.dims), Name(indices.type));
+  }
+  Dims dims = indices.dims;
+  dims.insert(dims.end(), data.dims.begin() + 1, data.dims.end());
+  const Output result = NBITS_TRY(Output::Allocate(data.type, dims));
+  const int64_t slices = data.dims[0];
+  for (int64_t i = 0, count = indices.size(); i < count; ++i) {
+    const auto index = LoadElement<int64_t>(indices.bytes, i);
+    if (index < -slices || index >= slices) {
+      return Fail("an index is {}, expected one from {} to {}", index, -slices, slices - 1);
+    }
+    const int64_t length = std::ssize(data.bytes) / slices;
+    std::ranges::copy(data.bytes.subspan((index < 0 ? index + slices : index) * length, length),
+                      result.bytes.begin() + i * length);
+  }
+  return result.tensor;
+}
+
+}  // namespace
+
+bool IsStandard(const GraphNode& node) {
+  if (node.Is("Add") || node.Is("Mul") || node.Is("Gather")) return node.inputs.size() == 2;
+  return (node.Is("Relu") || node.Is("Cast")) && node.inputs.size() == 1;
+}
+
+Result<Tensor> RunStandard(const GraphNode& node, std::span<const Tensor> inputs) {
+  for (size_t i = 0; i < inputs.size(); ++i)
+    NBITS_TRY(CheckTensor(Format("input {}", i), inputs[i]));
+  const Tensor& x = inputs[0];
+  if (node.Is("Add")) return Elementwise(x, inputs[1], [](double a, double b) { return a + b; });
+  if (node.Is("Mul")) return Elementwise(x, inputs[1], [](double a, double b) { return a * b; });
+  if (node.Is("Relu")) return Elementwise(x, x, [](double a, double) { return a < 0 ? 0 : a; });
+  if (node.Is("Gather")) return Gather(x, inputs[1], IntAttribute(node, "axis"));
+  const int64_t to = std::clamp<int64_t>(IntAttribute(node, "to"), 0, INT32_MAX);
+  return Cast(x, static_cast<ElementType>(to));
+}
+
+int64_t BroadcastIndex(const Dims& from, const Dims& to, int64_t index) {
+  int64_t source = 0;
+  int64_t stride = 1;
+  for (size_t axis = 0; axis < from.size(); ++axis) {
+    source += index % DimFromEnd(from, axis) * stride;
+    stride *= DimFromEnd(from, axis);
+    index /= DimFromEnd(to, axis);
+  }
+  return source;
 }
 
 Result<Tensor> Reshape(const GraphNode& node, const Tensor& data, const Tensor& shape) {

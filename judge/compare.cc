@@ -72,4 +72,27 @@ std::optional<Mismatch> Compare(const Tensor& got, const Expectation& expectatio
   return mismatch;
 }
 
+int64_t CountNotJudged(const Expectation& expectation) {
+  const Tensor& value = expectation.value;
+  if (!expectation.tolerance || value.size() == 0) return 0;
+  const int64_t length = value.dims.empty() ? 1 : value.dims.back();
+  std::vector<double> row(length);
+  int64_t count = 0;
+  for (int64_t first = 0, size = value.size(); first < size; first += length) {
+    double squares = 0;
+    for (int64_t i = 0; i < length; ++i) {
+      row[i] = reference::LoadFloat(value.type, value.bytes, first + i);
+      if (std::isfinite(row[i])) squares += row[i] * row[i];
+    }
+    // Where all of a row should be zero, nothing is typical, and any finite tolerance is a test.
+    const double typical =
+        squares > 0 ? std::sqrt(squares / static_cast<double>(length)) : INFINITY;
+    for (int64_t i = 0; i < length; ++i) {
+      const auto tolerance = LoadElement<double>(expectation.tolerance->bytes, first + i);
+      count += std::isinf(tolerance) || (tolerance >= typical && tolerance >= std::abs(row[i]));
+    }
+  }
+  return count;
+}
+
 }  // namespace nbits::judge

@@ -19,6 +19,8 @@ struct Expectation {
   // means that the element is not judged. Without tolerances the output must match bit for bit,
   // except that any NaN equals any other.
   std::optional<Tensor> tolerance;
+  // A fused Add may raise the error by this much for each unit of its addend's magnitude.
+  double error_per_addend = 0;
 };
 
 struct Mismatch {
@@ -41,6 +43,11 @@ struct Mismatch {
 
 // Returns nothing if the output is right.
 std::optional<Mismatch> Compare(const Tensor& got, const Expectation& expectation);
+
+// Counts the elements that a pass says nothing about. An element is not judged if it has no bound,
+// or if its tolerance is so wide that zero would pass, both there and in place of a value that is
+// typical of its row. Typical means the root mean square along the last axis.
+int64_t CountNotJudged(const Expectation& expectation);
 
 }  // namespace nbits::judge
 

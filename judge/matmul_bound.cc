@@ -5,8 +5,11 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <cstring>
 #include <limits>
+#include <numeric>
 #include <optional>
+#include <ranges>
 #include <span>
 
 #include "reference/floating.h"
@@ -23,10 +26,10 @@ constexpr double kU = 0x1p-24;
 
 double UnitRoundoff(ElementType type) { return reference::FloatFormat::Of(type).unit_roundoff(); }
 
-// The most that underflow adds to one rounding. For the other types the term U covers it.
+// Returns the most that underflow adds to one rounding. For the other types the term U covers it.
 double Underflow(ElementType type) { return type == kFloat16 ? 0x1p-25 : 0; }
 
-// The largest power of two that divides a finite x. Infinity for 0.
+// Returns the largest power of two that divides a finite x, or infinity for 0.
 double Quantum(double x) {
   if (x == 0) return kInfinity;
   const auto bits = std::bit_cast<uint64_t>(x);
@@ -34,48 +37,73 @@ double Quantum(double x) {
   return reference::PowerOfTwo(exponent + std::countr_zero(bits | uint64_t{1} << 52));
 }
 
-double Largest(std::span<const double> values) {
-  double largest = 0;
-  for (const double value : values) largest = std::max(largest, std::abs(value));
-  return largest;
+bool IsAllZeros(Bytes bytes) {
+  return bytes[0] == 0 && std::memcmp(bytes.data(), bytes.data() + 1, bytes.size() - 1) == 0;
 }
 
-// What the bound needs of one row of A.
+// This is what the bound needs of one row of A. A zero adds nothing to any sum over k, so only the
+// other activations are kept, and a sparse row is cheap.
 struct Row {
-  Row(std::span<const double> values, const MatMulFormat& f, bool quantized, bool whole_row)
-      : a(values), d(quantized ? f.K : 0), block_sums(f.blocks()) {
-    const double row_largest = Largest(a);
-    int64_t nonzeros = 0;
-    for (int64_t g = 0, k = 0; g < f.blocks(); ++g) {
-      const auto block = a.subspan(k, std::min(f.block_size, f.K - k));
-      const double half_step = (whole_row ? row_largest : Largest(block)) / 254;
-      for (const double value : block) {
-        if (quantized) d[k] = std::min(std::abs(value), half_step);
-        block_sums[g] += Moved(k++);
-        finite = finite && std::isfinite(value);
-        nonzeros += value != 0;
-        quantum = std::min(quantum, Quantum(value));
+  struct Term {
+    int64_t k;
+    double a;
+    double d;  // Quantization may move the activation by this much.
+
+    double A() const { return std::abs(a) + d; }
+  };
+  struct Block {
+    int64_t g;
+    double sum;  // This is the sum of A over the block.
+  };
+
+  Row(Bytes bytes, const MatMulFormat& f, const Liberties& liberties)
+      : quantized(f.accuracy_level == 4 || liberties.quantizes_always) {
+    const int64_t width = FloatBytes(f.type);
+    for (int64_t first = 0; first < f.K; first += f.block_size) {
+      const int64_t length = std::min(f.block_size, f.K - first);
+      if (IsAllZeros(bytes.subspan(first * width, length * width))) continue;
+      for (int64_t k = first; k < first + length; ++k) {
+        const double a = reference::LoadFloat(f.type, bytes, k);
+        if (a != 0) terms.push_back({k, a, 0});
       }
     }
-    roundings = static_cast<double>(std::min(f.K + f.blocks(), 4 * nonzeros) + 8);
+    const double row_largest = Largest(terms);
+    const auto same_block = [&](const Term& x, const Term& y) {
+      return x.k / f.block_size == y.k / f.block_size;
+    };
+    for (const std::span<Term> block : terms | std::views::chunk_by(same_block)) {
+      const double half_step = (liberties.quantizes_rows ? row_largest : Largest(block)) / 254;
+      blocks.push_back({block[0].k / f.block_size, 0});
+      for (Term& term : block) {
+        if (quantized) term.d = std::min(std::abs(term.a), half_step);
+        blocks.back().sum += term.A();
+        finite = finite && std::isfinite(term.a);
+        quantum = std::min(quantum, Quantum(term.a));
+      }
+    }
+    roundings = static_cast<double>(std::min(f.K + f.blocks(), 4 * std::ssize(terms)) + 8);
   }
 
-  // A: the most that an activation's magnitude can be after it has been moved.
-  double Moved(int64_t k) const { return std::abs(a[k]) + (d.empty() ? 0 : d[k]); }
+  static double Largest(std::span<const Term> some) {
+    double largest = 0;
+    for (const Term& term : some) largest = std::max(largest, std::abs(term.a));
+    return largest;
+  }
 
-  std::span<const double> a;
-  std::vector<double> d;           // Empty without quantization.
-  std::vector<double> block_sums;  // Of A.
-  double roundings = 0;            // n
+  bool quantized;
+  std::vector<Term> terms;
+  std::vector<Block> blocks;
+  double roundings = 0;  // This is n.
   double quantum = kInfinity;
   bool finite = true;
 };
 
-// What the bound needs of one column of W.
+// This is what the bound needs of one column of W.
 struct Column {
   Column(const MatMulWeights& weights, int64_t n, ElementType narrow)
       : w(reference::Column(weights, n)) {
     const ElementType type = weights.type;
+    not_finite = std::ranges::count_if(w, [](double x) { return !std::isfinite(x); });
     if (type != kFloat || narrow != kFloat) r.resize(w.size());
     for (int64_t g = 0; g < weights.blocks(); ++g) {
       const double s = std::abs(reference::Scale(weights, n, g));
@@ -83,7 +111,8 @@ struct Column {
       const double c = (1 << weights.bits) + std::abs(zero_point);
       const int64_t first = g * weights.block_size;
       const int64_t length = std::min(weights.block_size, weights.K - first);
-      blocks.push_back({s, c, static_cast<double>(length)});
+      blocks.push_back({s, c});
+      U += static_cast<double>(length) * (1 + s) * c;
       quantum = std::min(quantum, Quantum(s));
       exact = exact && Quantum(zero_point) >= 1;
       overflows = overflows || s * c >= 0x1p127 || std::isinf(RoundTo(narrow, s * c));
@@ -104,33 +133,38 @@ struct Column {
   struct Block {
     double s;
     double c;
-    double length;
   };
 
   std::vector<double> w;
-  std::vector<double> r;  // How far rounding can move each weight. Empty if it cannot.
+  std::vector<double> r;  // Rounding can move each weight so far. This is empty if it cannot.
   std::vector<Block> blocks;
-  double quantum = kInfinity;  // Of the scales.
+  double quantum = kInfinity;  // This is the quantum of the scales.
   bool exact = true;           // The zero points are integers, and T holds every weight.
   bool overflows = false;
+  int64_t not_finite = 0;  // So many weights are infinite or NaN.
+  double U = 0;            // This is the part of U that does not depend on the row.
 };
 
-// The sums over k for one element.
+// These are the sums over k for one element.
 struct Sums {
-  Sums(const Row& row, const Column& column) {
-    const int64_t K = std::ssize(column.w);
-    for (int64_t k = 0; k < K; ++k) {
-      const double A = row.Moved(k);
-      p += row.a[k] * column.w[k];
-      Q += A * std::abs(column.w[k]);
-      if (!row.d.empty()) D += row.d[k] * std::abs(column.w[k]);
-      if (!column.r.empty() && A != 0) R += A * column.r[k];
+  Sums(const Row& row, const Column& column) : U(column.U) {
+    for (const Row::Term& term : row.terms) {
+      const double w = column.w[term.k];
+      p += term.a * w;
+      Q += term.A() * std::abs(w);
+      D += term.d * std::abs(w);
+      if (!column.r.empty()) R += term.A() * column.r[term.k];
     }
-    for (size_t g = 0; g < column.blocks.size(); ++g) {
-      const auto [s, c, length] = column.blocks[g];
-      S += row.block_sums[g] * s * c;
-      V += row.block_sums[g] * std::max(1.0, s) * c;
-      U += (length * (1 + s) + row.block_sums[g]) * c;
+    // The zeros were left out, but zero times a weight that is not finite is NaN.
+    const auto not_finite = [&](const Row::Term& term) { return !std::isfinite(column.w[term.k]); };
+    if (column.not_finite > 0 && std::ranges::count_if(row.terms, not_finite) < column.not_finite) {
+      p = std::numeric_limits<double>::quiet_NaN();
+    }
+    for (const auto& [g, sum] : row.blocks) {
+      const auto [s, c] = column.blocks[g];
+      S += sum * s * c;
+      V += sum * std::max(1.0, s) * c;
+      U += sum * c;
     }
   }
 
@@ -140,18 +174,18 @@ struct Sums {
   double R = 0;  // A r
   double S = 0;  // A |s| c
   double V = 0;  // A max(1, |s|) c
-  double U = 0;  // (1 + A + |s|) c
+  double U;      // (1 + A + |s|) c
 };
 
-// Whether every intermediate value is a whole number, at most 2^24, of one power of two.
+// Returns whether every intermediate value is a whole number, at most 2^24, of one power of two.
 bool IsExact(const Row& row, const Column& column, const Sums& sums, double bias) {
   const double quantum = std::min(row.quantum * column.quantum, Quantum(bias));
-  return row.d.empty() && column.exact &&
+  return !row.quantized && column.exact &&
          std::min({row.quantum, column.quantum, quantum}) >= 0x1p-100 &&
          sums.S + std::abs(bias) <= 0x1p24 * quantum;
 }
 
-// E, the bound on the error before the last rounding.
+// Returns E, the bound on the error before the last rounding.
 double ErrorBound(const Row& row, const Column& column, const Sums& sums, double bias,
                   ElementType type, const Liberties& liberties) {
   const bool narrow = liberties.narrow != kFloat;
@@ -166,14 +200,14 @@ double ErrorBound(const Row& row, const Column& column, const Sums& sums, double
   if (liberties.sums_in_own_type && type != kFloat) {
     E += row.roundings * (UnitRoundoff(type) * terms + Underflow(type));
   }
-  if (liberties.quantizes_rows && !row.d.empty()) E += 3 * UnitRoundoff(kBfloat16) * terms;
+  if (liberties.quantizes_rows && row.quantized) E += 3 * UnitRoundoff(kBfloat16) * terms;
   return E;
 }
 
-double Tolerance(const Row& row, const Column& column, std::optional<double> optional_bias,
-                 ElementType type, const Liberties& liberties) {
-  if (!row.finite && !row.d.empty()) return kInfinity;
-  const Sums sums(row, column);
+double Tolerance(const Row& row, const Column& column, const Sums& sums,
+                 std::optional<double> optional_bias, ElementType type,
+                 const Liberties& liberties) {
+  if (!row.finite && row.quantized) return kInfinity;
   const double bias = optional_bias.value_or(0);
   const double y = sums.p + bias;
   if (!std::isfinite(y)) return 0;
@@ -201,26 +235,43 @@ double Tolerance(const Row& row, const Column& column, std::optional<double> opt
 
 }  // namespace
 
-std::vector<double> Tolerances(const Checked<MatMulProblem>& problem, const Liberties& liberties) {
-  const MatMulWeights& w = problem->weights;
-  const std::vector<double> a = reference::LoadFloats(w.type, problem->a);
-  std::vector<Row> rows;
-  rows.reserve(problem->M);
-  for (int64_t m = 0; m < problem->M; ++m) {
-    rows.emplace_back(std::span(a).subspan(m * w.K, w.K), w,
-                      w.accuracy_level == 4 || liberties.quantizes_always,
-                      liberties.quantizes_rows);
-  }
-  std::vector<double> tolerances(problem->M * w.N);
-  for (int64_t n = 0; n < w.N && problem->M > 0; ++n) {
+void ForEachAnswer(const MatMulWeights& w, Bytes bias, std::span<const Bytes> rows,
+                   std::span<const int64_t> columns, const Liberties& liberties,
+                   const std::function<void(const Answer&)>& visit) {
+  if (rows.empty()) return;
+  std::vector<Row> prepared;
+  prepared.reserve(rows.size());
+  for (const Bytes row : rows) prepared.emplace_back(row, w, liberties);
+  for (const int64_t n : columns) {
     const Column column(w, n, liberties.narrow);
-    std::optional<double> bias;
-    if (!problem->bias.empty()) bias = reference::LoadFloat(w.type, problem->bias, n);
-    for (int64_t m = 0; m < problem->M; ++m) {
-      tolerances[m * w.N + n] = Tolerance(rows[m], column, bias, w.type, liberties);
+    std::optional<double> b;
+    if (!bias.empty()) b = reference::LoadFloat(w.type, bias, n);
+    for (size_t i = 0; i < rows.size(); ++i) {
+      const Sums sums(prepared[i], column);
+      visit({i, n, sums.p + b.value_or(0),
+             Tolerance(prepared[i], column, sums, b, w.type, liberties)});
     }
   }
+}
+
+std::vector<double> Tolerances(const Checked<MatMulProblem>& problem, const Liberties& liberties) {
+  const MatMulWeights& w = problem->weights;
+  const int64_t row_bytes = w.K * FloatBytes(w.type);
+  std::vector<Bytes> rows(problem->M);
+  for (int64_t m = 0; m < problem->M; ++m) rows[m] = problem->a.subspan(m * row_bytes, row_bytes);
+  std::vector<int64_t> columns(w.N);
+  std::ranges::iota(columns, 0);
+  std::vector<double> tolerances(problem->M * w.N);
+  ForEachAnswer(w, problem->bias, rows, columns, liberties, [&](const Answer& answer) {
+    tolerances[answer.row * w.N + answer.n] = answer.tolerance;
+  });
   return tolerances;
+}
+
+double ErrorPerAddend(const MatMulFormat& format, const Liberties& liberties) {
+  const auto n = static_cast<double>(format.K + format.blocks() + 8);
+  return n * (kU + (liberties.sums_in_own_type ? UnitRoundoff(format.type) : 0)) +
+         4 * UnitRoundoff(liberties.narrow);
 }
 
 }  // namespace nbits::judge

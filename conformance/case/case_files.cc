@@ -144,7 +144,9 @@ Path TensorPath(const Path& directory, std::string_view kind, size_t index) {
 }
 
 Status WriteCase(const Case& c, const Path& case_directory, Contents contents) {
-  NBITS_TRY(graph::WriteModel(c.model, ModelPath(case_directory)));
+  const bool external = c.info.features.Get(feature::kGraph) == Surroundings::kExternal;
+  NBITS_TRY(graph::WriteModel(c.model, ModelPath(case_directory),
+                              external ? graph::Storage::kAwkward : graph::Storage::kUsual));
   for (size_t i = 0; i < c.data_sets.size(); ++i) {
     const DataSet& data = c.data_sets[i];
     const Path folder = DataSetPath(case_directory, i);

@@ -29,6 +29,41 @@ enum class Use {
   kShared,    // A second node has the same input and codes, and scales and zero points of its own.
 };
 
+// These are the surroundings that a case of the suite `graphs` gives its node.
+// conformance/generate/surroundings.cc describes each in a sentence.
+enum class Surroundings {
+  kAlone,
+  kAddBias,
+  kBiasFirst,
+  kAddRows,
+  kAddKept,
+  kResidual,
+  kRelu,
+  kBiasRelu,
+  kScaled,
+  kReshaped,
+  kParallel,
+  kGated,
+  kChain,
+  kTwoInputs,
+  kIfOuter,
+  kIfShared,
+  kIfInner,
+  kIfNested,
+  kFunction,
+  kConstantNodes,
+  kExternal,
+  kOtherZeroPoints,
+  kOtherScales,
+  kOtherBias,
+  kOtherLevel,
+  kOtherK,
+  kOtherBits,
+  kOtherBlock,
+  kTied,
+  kTiedTable,
+};
+
 namespace feature {
 
 inline constexpr Word kTypeWords[] = {{ElementType::kFloat, "FLOAT"},
@@ -47,6 +82,37 @@ inline constexpr Word kUseWords[] = {{Use::kOnce, "once"},
                                      {Use::kRepeated, "repeated"},
                                      {Use::kResized, "resized"},
                                      {Use::kShared, "shared"}};
+inline constexpr Word kGraphWords[] = {
+    {Surroundings::kAddBias, "addbias"},
+    {Surroundings::kBiasFirst, "biasfirst"},
+    {Surroundings::kAddRows, "addrows"},
+    {Surroundings::kAddKept, "addkept"},
+    {Surroundings::kResidual, "residual"},
+    {Surroundings::kRelu, "relu"},
+    {Surroundings::kBiasRelu, "biasrelu"},
+    {Surroundings::kScaled, "scaled"},
+    {Surroundings::kReshaped, "reshaped"},
+    {Surroundings::kParallel, "parallel"},
+    {Surroundings::kGated, "gated"},
+    {Surroundings::kChain, "chain"},
+    {Surroundings::kTwoInputs, "twoinputs"},
+    {Surroundings::kIfOuter, "ifouter"},
+    {Surroundings::kIfShared, "ifshared"},
+    {Surroundings::kIfInner, "ifinner"},
+    {Surroundings::kIfNested, "ifnested"},
+    {Surroundings::kFunction, "function"},
+    {Surroundings::kConstantNodes, "constantnodes"},
+    {Surroundings::kExternal, "external"},
+    {Surroundings::kOtherZeroPoints, "otherzp"},
+    {Surroundings::kOtherScales, "otherscales"},
+    {Surroundings::kOtherBias, "otherbias"},
+    {Surroundings::kOtherLevel, "otherlevel"},
+    {Surroundings::kOtherK, "otherk"},
+    {Surroundings::kOtherBits, "otherbits"},
+    {Surroundings::kOtherBlock, "otherblock"},
+    {Surroundings::kTied, "tied"},
+    {Surroundings::kTiedTable, "tiedtable"},
+};
 
 inline constexpr TypedFeature<std::string_view> kOperator = {"op", Role::kKernel};
 inline constexpr TypedFeature<ElementType> kType = {"type", Role::kKernel, kTypeWords};
@@ -62,6 +128,8 @@ inline constexpr TypedFeature<Source> kScalesSource = {"scales_source", Role::kF
 inline constexpr TypedFeature<Source> kZeroPointsSource = {"zero_points_source", Role::kForm,
                                                            kSourceWords};
 inline constexpr TypedFeature<Use> kUse = {"use", Role::kData, kUseWords};
+// A case whose node is alone lacks this feature.
+inline constexpr TypedFeature<Surroundings> kGraph = {"graph", Role::kForm, kGraphWords};
 
 }  // namespace feature
 }  // namespace nbits::conformance

@@ -5,6 +5,7 @@
 
 #include "absl/strings/str_split.h"
 #include "conformance/functions/host_backend.h"
+#include "conformance/generate/entries.h"
 #include "conformance/generate/oracle.h"
 #include "graph/session.h"
 
@@ -75,10 +76,19 @@ RuntimeInfo FunctionRuntime::info() const {
 }
 
 bool FunctionRuntime::Takes(const CaseInfo& info) const {
+  const auto has_function = [&](const Features& call) {
+    const std::optional<std::string_view> op = call.Get(feature::kOperator);
+    return !op || std::ranges::contains(operators_, *op);
+  };
+  // In a graph, a neighbour may be of another operator.
+  if (info.features.Get(feature::kGraph)) {
+    const Result<Recipe> recipe = ParseId(info.id);
+    if (recipe && !std::ranges::all_of(recipe->OtherCalls(), has_function)) return false;
+  }
   // An encoded value holds the scales too.
   return info.kind == CaseClass::kValid &&
          info.features.Get(feature::kScalesSource) != Source::kEncoded &&
-         (info.op().empty() || std::ranges::contains(operators_, info.op()));
+         has_function(info.features);
 }
 
 Result<std::vector<Outcome>> FunctionRuntime::RunPlaced(const Case& c, host_placement placement) {

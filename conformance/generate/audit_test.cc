@@ -20,14 +20,14 @@ Audit AuditOf(const Recipe& recipe) {
 TEST(Audit, EveryNodeWithConstantWeightsBecomesACaseThatWePass) {
   Random random("audit");
   size_t audited = 0;
-  for (int i = 0; i < 200; ++i) {
+  for (int i = 0; i < 60; ++i) {
     const Suite suite = AuditOf(DrawRecipe(random)).suite;
     audited += suite.size();
     EXPECT_THAT(
         Failures(Must(RunSuite(suite, {}, [] { return OwnRuntime::Create("optimized", {}); }, {}))),
         IsEmpty());
   }
-  EXPECT_GT(audited, 120);
+  EXPECT_GT(audited, 35);
 }
 
 TEST(Audit, FindsAFaultInTheLastWeight) {

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "conformance/generate/surroundings.h"
+
 namespace nbits::conformance {
 namespace {
 
@@ -84,6 +86,7 @@ Case Assemble(const CaseInfo& info, const Draft& draft) {
   for (const graph::GraphNode& node : graph.nodes) {
     graph.outputs.push_back({node.outputs[0], {{draft.output_type}}});
   }
+  Surround(draft, c);
   return c;
 }
 

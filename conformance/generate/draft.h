@@ -5,6 +5,7 @@
 #define NBITS_CONFORMANCE_GENERATE_DRAFT_H_
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -34,6 +35,10 @@ struct Draft {
 
   std::shared_ptr<const Draft> partner;  // The partner is a second node of the same model.
   Slots shared = 0;  // In these slots a partner reads the first node's operands, and not its own.
+
+  Surroundings surroundings = Surroundings::kAlone;
+  size_t input = 0;                   // This slot has the activations or indices.
+  std::function<void(Case&)> extend;  // If this is set, it adds nodes of the operator's own choice.
 
   // Replaces or adds an attribute.
   void Set(const std::string& name, int64_t value);

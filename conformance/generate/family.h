@@ -15,6 +15,7 @@
 #include "conformance/generate/id_words.h"
 #include "conformance/generate/mutant.h"
 #include "conformance/generate/plan.h"
+#include "conformance/generate/threshold_mutant.h"
 #include "judge/compare.h"
 
 namespace nbits::conformance {
@@ -70,6 +71,7 @@ struct Family {
   model::Kernel model_kernel;
   std::vector<model::Mutant> (*mutants)();
   std::vector<model::CorrectKernel> (*correct_kernels)();
+  model::ThresholdMutant (*draw_threshold_mutant)(Random& random) = nullptr;  // This is optional.
 
   // Returns null if the operator's cases lack the feature.
   const Domain* FindDomain(std::string_view name) const;

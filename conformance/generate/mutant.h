@@ -97,6 +97,8 @@ inline constexpr Exemption kBelowEightBits = {[](const FastPath& p) { return p.b
                                               "narrower codes never get that large"};
 inline constexpr Exemption kFourBits = {[](const FastPath& p) { return p.bits == 4; },
                                         "at 4 bits it is right"};
+inline constexpr Exemption kNotFourBits = {[](const FastPath& p) { return p.bits != 4; },
+                                           "other widths are never left to the default"};
 inline constexpr Exemption kInt3 = {
     [](const FastPath& p) { return p.bits == 3; },
     "INT3 is encoded, with blocks of 32 and whole zero-point bytes"};

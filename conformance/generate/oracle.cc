@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "conformance/generate/draft.h"
+#include "conformance/generate/graph_oracle.h"
 #include "conformance/operators/families.h"
 
 namespace nbits::conformance {
@@ -13,7 +14,8 @@ namespace {
 // This holds one expectation for each output of each data set.
 using Expectations = std::vector<std::vector<judge::Expectation>>;
 
-// Takes a model in which each node is quantized and gives one of the outputs.
+// Takes a model in which each node is quantized and gives one of the outputs. All runs of a node go
+// to its family together, so that they share the work on its weights.
 Result<Expectations> ExpectOfNodes(const Case& c, const judge::LibertiesOf& liberties) {
   std::vector<std::vector<CaseNode>> runs;
   runs.reserve(c.data_sets.size());
@@ -30,18 +32,35 @@ Result<Expectations> ExpectOfNodes(const Case& c, const judge::LibertiesOf& libe
   return expected;
 }
 
+// Returns whether ExpectOfNodes takes the model.
+bool HasOnlyIndependentNodes(const graph::Graph& graph) {
+  return std::ranges::equal(
+      graph.nodes, graph.outputs, [](const graph::GraphNode& node, const graph::Value& output) {
+        return FindFamily(node.op_type) && node.outputs == std::vector{output.name};
+      });
+}
+
+Result<Expectations> Expect(const Case& c, const judge::LibertiesOf& liberties) {
+  if (HasOnlyIndependentNodes(c.model.graph)) return ExpectOfNodes(c, liberties);
+  Expectations expected;
+  for (const DataSet& data : c.data_sets) {
+    expected.push_back(NBITS_TRY(ExpectOfGraph(c.model, data, liberties)));
+  }
+  return expected;
+}
+
 }  // namespace
 
 Status AddExpectations(Case& c) {
   const auto strict = [](ElementType) { return Liberties{}; };
-  const Expectations expected = NBITS_TRY(Within(c.info.id, ExpectOfNodes(c, strict)));
+  const Expectations expected = NBITS_TRY(Within(c.info.id, Expect(c, strict)));
   for (size_t i = 0; i < c.data_sets.size(); ++i) {
     for (size_t j = 0; j < expected[i].size(); ++j) {
-      const auto& [value, tolerance] = expected[i][j];
+      const Tensor& value = expected[i][j].value;
       graph::Value& output = c.model.graph.outputs[j];
       if (i == 0) output = graph::Value::Typed(output.name, value);
       Generalize(output.declared.type, value.dims);
-      c.data_sets[i].expected.push_back({{output.name, value}, tolerance});
+      c.data_sets[i].expected.push_back({{output.name, value}, expected[i][j].tolerance});
     }
   }
   return {};
@@ -49,7 +68,7 @@ Status AddExpectations(Case& c) {
 
 Status Loosen(Case& c, const judge::LibertiesOf& liberties) {
   if (c.info.kind != CaseClass::kValid) return {};
-  const Expectations loose = NBITS_TRY(ExpectOfNodes(c, liberties));
+  const Expectations loose = NBITS_TRY(Expect(c, liberties));
   for (size_t i = 0; i < c.data_sets.size(); ++i) {
     std::vector<Expectation>& expected = c.data_sets[i].expected;
     if (loose[i].size() != expected.size()) {
@@ -86,11 +105,8 @@ ElementCounts CountElements(const Case& c) {
   ElementCounts counts;
   for (const DataSet& data : c.data_sets) {
     for (const auto& [output, tolerance] : data.expected) {
-      const int64_t size = output.tensor.size();
-      counts.all += size;
-      for (int64_t i = 0; tolerance && i < size; ++i) {
-        counts.not_judged += std::isinf(LoadElement<double>(tolerance->bytes, i));
-      }
+      counts.all += output.tensor.size();
+      counts.not_judged += judge::CountNotJudged({output.tensor, tolerance});
     }
   }
   return counts;

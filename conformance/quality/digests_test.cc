@@ -20,6 +20,12 @@ void ExpectDigests(const Suite& suite, const Path& path) {
 TEST(Digests, OfTheFullSuite) {
   ExpectDigests(GeneratedSuite(SuiteName::kFull), "testdata/full.digests");
 }
+TEST(Digests, OfTheGraphsSuite) {
+  ExpectDigests(GeneratedSuite(SuiteName::kGraphs), "testdata/graphs.digests");
+}
+TEST(Digests, OfTheLayersSuite) {
+  ExpectDigests(GeneratedSuite(SuiteName::kLayers), "testdata/layers.digests");
+}
 TEST(Digests, OfTheLargeSuite) {
   ExpectDigests(GeneratedSuite(SuiteName::kLarge), "testdata/large.digests");
 }

@@ -1,5 +1,6 @@
 #include <map>
 
+#include "base/random.h"
 #include "conformance/generate/suites.h"
 #include "conformance/run/own.h"
 #include "conformance/run/testing.h"
@@ -31,6 +32,23 @@ TEST(Golden, EveryInstructionSetPasses) {
   for (const optimized::Isa isa : optimized::Isa::Supported()) {
     EXPECT_THAT(FailuresOf("optimized", {{"isa", std::string(isa.name())}}), IsEmpty())
         << isa.name();
+  }
+}
+
+TEST(Graphs, SurviveTheirFilesAndBothImplementationsPass) {
+  Suite sample = GeneratedSuite(SuiteName::kGraphs);
+  std::erase_if(sample, [](const Entry& entry) {
+    return Random(entry.info.id).Bits() % 8 != 0 || entry.info.group.contains("large");
+  });
+  const Path directory = Path(testing::TempDir()) / "graphs";
+  Must(WriteSuite(sample, directory));
+  for (const Profile profile : {Profile::kStrict, Profile::kRelaxed}) {
+    for (const char* name : {"reference", "optimized"}) {
+      const auto runtime = [&] { return OwnRuntime::Create(name, {}); };
+      EXPECT_THAT(
+          Failures(Must(RunSuite(Must(ReadSuite(directory)), {}, runtime, {.profile = profile}))),
+          IsEmpty());
+    }
   }
 }
 

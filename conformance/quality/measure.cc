@@ -1,14 +1,18 @@
-// Prints the figures of docs/suite-quality.md, and fails if the full or the large suite blames a
-// correct kernel or misses a mutant.
+// Prints the figures of docs/suite-quality.md, and fails if the suites blame a correct kernel or
+// miss a mutant. Each argument names one measure, as in main.
 //
-//   tools/bazel run //conformance/quality:measure -- [soundness] [sharpness] [large] [mutants]
+//   tools/bazel run //conformance/quality:measure -- soundness sharpness
 
 #include <algorithm>
+#include <cstdlib>
 #include <iostream>
 #include <map>
+#include <ranges>
 #include <string_view>
 
+#include "conformance/generate/entries.h"
 #include "conformance/generate/suites.h"
+#include "conformance/operators/families.h"
 #include "conformance/quality/sharpness.h"
 
 namespace nbits::conformance {
@@ -30,8 +34,64 @@ Status Soundness() {
   return ExpectNone("false failures", NBITS_TRY(FalseBlame(full)));
 }
 
+// A scalar kernel is too slow for whole layers. Their columns repeat, so a sample that keeps K and
+// the data, and has fewer columns and rows, meets the same elements.
+Status SoundnessAtScale() {
+  constexpr size_t kEvery = 29;
+  constexpr double kMostProducts = 2e6;
+  Plan sample = PlanOf(SuiteName::kGraphs);
+  std::erase_if(sample.cases, [](const PlannedCase& c) { return c.recipe.Estimate().work > 1e7; });
+  const size_t graphs = sample.cases.size();
+  for (const PlannedCase& planned : PlanOf(SuiteName::kLayers).cases | std::views::stride(kEvery)) {
+    const CaseInfo info = planned.recipe.Info();
+    const Family& family = *FindFamily(info.op());
+    // Without a sum, every correct kernel gives the same.
+    if (!family.depth) continue;
+    const int64_t most =
+        std::max<int64_t>(kMostProducts / 64 / *info.features.Get(*family.depth), 17);
+    std::vector<std::string> conditions = {Format("{}<={}", family.rows.name, most)};
+    for (const NumberFeature* size : family.weight_sizes) {
+      if (size != family.depth) conditions.push_back(Format("{}<={}", size->name, most));
+    }
+    Random random(info.id);
+    sample.Add(planned.group, planned.recipe.MovedInto(
+                                  NBITS_TRY(Subset::Parse(conditions, family.features)), random));
+  }
+  std::cout << Format("{} correct kernels on {} cases of graphs and {} of layers\n",
+                      model::CorrectKernels().size(), graphs, sample.cases.size() - graphs);
+  return ExpectNone("false failures", NBITS_TRY(FalseBlame(SuiteOf(sample))));
+}
+
+// The seed comes from NBITS_SEED, so that anyone can try mutants that no one has seen.
+Status Thresholds() {
+  constexpr size_t kMutants = 1000;
+  constexpr size_t kMostSurvivors = 10;
+  const char* seed = std::getenv("NBITS_SEED");
+  Random random(seed ? seed : "held out");
+  std::vector<model::ThresholdMutant> mutants;
+  while (mutants.size() < kMutants) {
+    const Family& family = *random.Pick(Families());
+    if (family.draw_threshold_mutant) mutants.push_back(family.draw_threshold_mutant(random));
+  }
+  const std::string conditions[] = {"type=FLOAT", "bits=4"};
+  const Subset subset = NBITS_TRY(Subset::Parse(conditions, KnownFeatures()));
+  const auto survivors = [&](SuiteName name, const std::vector<model::ThresholdMutant>& of) {
+    return ThresholdSurvivors(GeneratedSuite({&name, 1}, subset), of);
+  };
+  const auto of_full = NBITS_TRY(survivors(SuiteName::kFull, mutants));
+  const auto of_both = NBITS_TRY(survivors(SuiteName::kLayers, of_full));
+  for (const model::ThresholdMutant& mutant : of_both)
+    std::cout << "  " << mutant.description << "\n";
+  std::cout << Format("Of {} threshold mutants, {} survive full, and {} survive layers too\n",
+                      kMutants, of_full.size(), of_both.size());
+  if (of_both.size() <= kMostSurvivors) return {};
+  return Fail("found {} survivors, expected at most {}", of_both.size(), kMostSurvivors);
+}
+
 Status Sharpness() {
   std::vector<Mutant> mutants = model::Mutants();
+  // A mutant that only lacks a check computes nothing wrong.
+  std::erase_if(mutants, [](const Mutant& mutant) { return mutant.unchecked.has_value(); });
   const size_t all = mutants.size();
   std::erase_if(mutants, [](const Mutant& mutant) { return !mutant.confined(); });
   const auto ordinary = NBITS_TRY(Survivors(OrdinaryPractice(), mutants));
@@ -54,7 +114,7 @@ Status Large() {
                     NBITS_TRY(Survivors(GeneratedSuite(SuiteName::kLarge), mutants)));
 }
 
-// The table of docs/mutants.md.
+// Prints the table of docs/mutants.md.
 Status List() {
   std::cout << "| Mutant | The kernel | Cannot show where |\n|---|---|---|\n";
   for (const Mutant& mutant : model::Mutants()) {
@@ -75,13 +135,16 @@ Status List() {
 int main(int argc, char** argv) {      // NOLINT(bugprone-exception-escape)
   using namespace nbits::conformance;  // NOLINT(google-build-using-namespace)
   const std::map<std::string_view, nbits::Status (*)()> parts = {
-      {"soundness", Soundness}, {"sharpness", Sharpness}, {"large", Large}, {"mutants", List}};
+      {"soundness", Soundness},   {"soundness-at-scale", SoundnessAtScale},
+      {"thresholds", Thresholds}, {"sharpness", Sharpness},
+      {"large", Large},           {"mutants", List}};
   for (const std::string_view name : std::span(argv, argc).subspan(1)) {
-    const nbits::Status status =
-        parts.contains(name)
-            ? parts.at(name)()
-            : nbits::Fail("found '{}', expected soundness, sharpness, large or mutants", name);
+    const nbits::Status status = parts.contains(name)
+                                     ? parts.at(name)()
+                                     : nbits::Fail("found '{}', expected one of {}", name,
+                                                   nbits::Join(parts | std::views::keys, ", "));
     if (status) continue;
+    std::cout.flush();
     std::cerr << status.error().ToString() << "\n";
     return 1;
   }

@@ -58,6 +58,20 @@ Status ConfineTo(std::string_view op, const FastPath& path, std::vector<const En
   return {};
 }
 
+bool Shows(const model::ThresholdMutant& mutant, const Node& call, const Expectation& expected) {
+  constexpr int64_t kMostRowsAndColumns = 128;
+  const Tensor& y = expected.output.tensor;
+  bool shown = false;
+  mutant.damage(call, y, kMostRowsAndColumns, [&](int64_t index, double value) {
+    const double right = reference::LoadFloat(y.type, y.bytes, index);
+    const double tolerance =
+        expected.tolerance ? LoadElement<double>(expected.tolerance->bytes, index) : 0;
+    shown = std::isfinite(right) && std::abs(reference::RoundTo(y.type, value) - right) > tolerance;
+    return !shown;
+  });
+  return shown;
+}
+
 Case WithOrdinaryTolerance(Case c) {
   for (DataSet& data : c.data_sets) {
     for (auto& [output, tolerance] : data.expected) {
@@ -104,6 +118,21 @@ Result<Confinement> Confine(const Suite& suite) {
     }
   }
   return result;
+}
+
+Result<std::vector<model::ThresholdMutant>> ThresholdSurvivors(
+    const Suite& suite, std::vector<model::ThresholdMutant> mutants) {
+  for (size_t i = 0; i < suite.size() && !mutants.empty(); ++i) {
+    if (suite[i].info.kind != CaseClass::kValid) continue;
+    const Case c = NBITS_TRY(suite[i].make());
+    for (const DataSet& data : c.data_sets) {
+      const CaseNode first = NBITS_TRY(NodesOf(c.model, data))[0];
+      std::erase_if(mutants, [&](const model::ThresholdMutant& mutant) {
+        return mutant.op == first.op_type && Shows(mutant, first.node, data.expected[0]);
+      });
+    }
+  }
+  return mutants;
 }
 
 Result<std::vector<std::string>> FalseBlame(const Suite& suite) {

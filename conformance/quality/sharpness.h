@@ -7,7 +7,9 @@
 #include <string>
 #include <vector>
 
+#include "conformance/case/subset.h"
 #include "conformance/generate/model_runtime.h"
+#include "conformance/generate/threshold_mutant.h"
 
 namespace nbits::conformance {
 
@@ -25,6 +27,12 @@ struct Confinement {
   std::vector<std::string> false_exemptions;  // A sample of the path's cases shows it after all.
 };
 Result<Confinement> Confine(const Suite& suite);
+
+// Returns those of `mutants` that pass every case of a suite whose models have no computed
+// operands. Only a part of each mutant's damage is looked at, so this errs toward calling one a
+// survivor.
+Result<std::vector<model::ThresholdMutant>> ThresholdSurvivors(
+    const Suite& suite, std::vector<model::ThresholdMutant> mutants);
 
 // For each failure of a correct kernel under its profile, names the kernel, the case and the
 // message.

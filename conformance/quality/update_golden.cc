@@ -172,8 +172,11 @@ Status Update(const Path& testdata) {
   NBITS_TRY(WriteSuite(added, directory));
   std::cout << "Added " << added.size() << " cases."
             << std::endl;  // NOLINT(performance-avoid-endl)
-  NBITS_TRY(AddDigests(full, testdata / "full.digests"));
-  return AddDigests(GeneratedSuite(SuiteName::kLarge), testdata / "large.digests");
+  for (size_t i = 0; i < std::size(kSuiteNames); ++i) {
+    NBITS_TRY(AddDigests(GeneratedSuite(static_cast<SuiteName>(i)),
+                         testdata / Format("{}.digests", kSuiteNames[i])));
+  }
+  return {};
 }
 
 }  // namespace

@@ -29,8 +29,10 @@ struct Assessment {
   std::string suite;
   std::vector<Finding> findings;  // In a sweep, each cause ends by naming the setting's values.
   KnownFailures known;
-  std::vector<KnownFailure> unused;  // These entries of `known` match no case.
-  std::vector<SkippedNode> skipped;  // An audit could not make cases of these nodes.
+  std::vector<KnownFailure> unused;      // These entries of `known` match no case.
+  std::vector<SkippedNode> skipped;      // An audit could not make cases of these nodes.
+  std::vector<std::string> not_reached;  // See reach.h.
+  std::string next_command;              // This command reaches further, if any does.
 };
 
 }  // namespace nbits::conformance

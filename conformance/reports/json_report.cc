@@ -71,6 +71,7 @@ std::string JsonReport(const Assessment& assessment) {
                {"profile", kProfileNames[std::to_underlying(report.profile)]},
                {"counts", Json::object()},
                {"elements", {{"all", elements.all}, {"not_judged", elements.not_judged}}},
+               {"not_reached", assessment.not_reached},
                {"findings", Json::array()},
                {"cases", Json::array()}};
   for (size_t i = 0; i < std::size(kVerdictNames); ++i) {

@@ -112,9 +112,14 @@ std::string Summary(const Assessment& assessment, std::string_view rerun) {
                Counted(report.left_out, "case"));
   }
   if (const ElementCounts elements = assessment.Elements(); elements.not_judged > 0) {
-    text += Format("{} of {} output elements have no bound and were not judged.\n",
+    text += Format("{} of {} output elements were not judged: their bound is too wide.\n",
                    elements.not_judged, elements.all);
   }
+  if (!assessment.not_reached.empty()) {
+    text += Format("Not reached: {}.\n", Join(assessment.not_reached, "; "));
+  }
+  if (!assessment.next_command.empty())
+    text += Format("To go further: {}\n", assessment.next_command);
   return text;
 }
 

@@ -170,7 +170,15 @@ Result<CaseResult> Judge(const Case& c, Runtime& runtime) {
   }
   result.entry.info = c.info;
   result.elements = CountElements(c);
-  if (result.mismatch && result.elements.all <= kMostElementsKept) {
+  if (!result.mismatch) return result;
+  // Of a large case, the data sets up to the first wrong one may still be few enough to keep.
+  if (result.elements.all > kMostElementsKept) outcomes.resize(result.mismatch->data_set + 1);
+  int64_t elements = 0;
+  for (size_t i = 0; i < outcomes.size(); ++i) {
+    for (const Expectation& expected : c.data_sets[i].expected)
+      elements += expected.output.tensor.size();
+  }
+  if (elements <= kMostElementsKept) {
     for (Outcome& outcome : outcomes) result.outputs.push_back(std::move(outcome.outputs));
   }
   return result;
@@ -201,10 +209,14 @@ size_t Report::Count(Verdict verdict) const {
 bool Report::HasEvidence() const {
   if (results.empty()) return chosen > 0;
   // A runtime passes an outside case by merely surviving it, which cannot excuse its failures.
-  const auto earned = [](const CaseResult& r) {
-    return r.verdict == Verdict::kPass && (r.entry.info.kind != CaseClass::kOutside || r.refused);
+  const auto survived = [](const CaseResult& r) {
+    return r.verdict == Verdict::kPass && r.entry.info.kind == CaseClass::kOutside && !r.refused;
   };
-  return std::ranges::any_of(results, earned) || Count(Verdict::kPass) == results.size();
+  const auto earned = [&](const CaseResult& r) {
+    const bool unjudged = r.elements.all > 0 && r.elements.not_judged == r.elements.all;
+    return r.verdict == Verdict::kPass && !survived(r) && !unjudged;
+  };
+  return std::ranges::any_of(results, earned) || std::ranges::all_of(results, survived);
 }
 
 std::vector<std::string> Sweep::PassedWith(const std::vector<std::string>& failed_with) const {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "conformance/generate/sizes.h"
+#include "conformance/operators/gather/graphs.h"
 #include "conformance/operators/gather/mutants.h"
 #include "conformance/operators/gather/probes.h"
 #include "conformance/operators/gather/recipe.h"
@@ -24,6 +25,7 @@ std::vector<Domain> Domains() {
           Domain(kGatherAttributes),
           Domain(kBlocks),
           Domain(kDataSource, sources),
+          Domain(kGraph, GatherSurroundings()),
           Domain(kIndexCount),
           Domain(kIndexRank),
           Domain(kIndexType),

@@ -96,6 +96,26 @@ void AddLayout(GatherMutantList& add) {
       [](P p, I row, I g) { return LoadTableScale(*p.first, row, g); };
 }
 
+void AddDefaults(GatherMutantList& add) {
+  const auto block_size = [](I wrong) {
+    return [=](P p, I, I at) { return at / Given(p.attributes, "block_size").value_or(wrong); };
+  };
+  add("default-block-size-32", "takes 32 for an omitted block_size").block = block_size(32);
+  add("default-block-size-256", "takes 256 for an omitted block_size").block = block_size(256);
+  add("default-bits-8", "takes 8 for an omitted bits", {kNotFourBits}).code = [](P p, I row, I at) {
+    if (Given(p.attributes, "bits")) return LoadTableCode(p, row, at);
+    return static_cast<int>(ReadBits(p.data, (row * p.data_stride() + at) * 8, 8));
+  };
+  add("default-gather-axis-1", "takes 1 for an omitted gather_axis").code = [](P p, I row, I at) {
+    return Given(p.attributes, "gather_axis") ? LoadTableCode(p, row, at)
+                                              : LoadTableCode(p, at, row);
+  };
+  add("default-quantize-axis-0", "takes 0 for an omitted quantize_axis").block = [](P p, I row,
+                                                                                    I at) {
+    return (Given(p.attributes, "quantize_axis") ? at : row) / p.block_size;
+  };
+}
+
 void AddZeroPoints(GatherMutantList& add) {
   const auto by_default = [](int value) {
     return [=](P p, I row, I g) {
@@ -172,6 +192,7 @@ std::vector<Mutant> GatherMutants() {
   GatherMutantList add(gather::kName, "gather");
   AddIndices(add);
   AddLayout(add);
+  AddDefaults(add);
   AddZeroPoints(add);
   AddValues(add);
   AddShapes(add);

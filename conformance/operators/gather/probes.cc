@@ -1,25 +1,38 @@
 #include "conformance/operators/gather/probes.h"
 
 #include <algorithm>
+#include <ranges>
+#include <utility>
 
 #include "conformance/operators/gather/recipe.h"
 
 namespace nbits::conformance {
 namespace {
 
+// The output of one batch has about so many elements.
+constexpr int64_t kBatchElements = 4 << 20;
+
+// Returns a single index, the indices at the edges, and then batches that have every slice once.
 std::vector<Tensor> MakeProbes(const GatherRecipe& r, Random& random) {
   const int64_t slices = r.table[0];
-  const int64_t count = std::clamp<int64_t>(
-      (4 << 20) / std::max<int64_t>(ElementCount(r.table) / slices, 1), 3, 1024);
-  Dims indices = {0, slices - 1, -1};
-  while (std::ssize(indices) < count) indices.push_back(random.Between(0, slices - 1));
-  const auto tensor = [&](const Dims& values) {
-    return r.index_type == ElementType::kInt32
-               ? Tensor::Of(r.index_type, {std::ssize(values)},
-                            std::vector<int32_t>(values.begin(), values.end()))
-               : Tensor::Of(r.index_type, {std::ssize(values)}, values);
-  };
-  return {tensor({indices.back()}), tensor(indices)};
+  std::vector<Dims> batches = {{random.Between(0, slices - 1)}, {0, slices - 1, -1, -slices}};
+  Dims order(slices);
+  for (int64_t i = 0; i < slices; ++i) {
+    order[i] = i;
+    std::swap(order[i], order[random.Between(0, i)]);
+  }
+  const int64_t slice_size = std::max<int64_t>(ElementCount(r.table) / slices, 1);
+  for (const auto batch : order | std::views::chunk(CeilDiv(kBatchElements, slice_size))) {
+    batches.emplace_back(batch.begin(), batch.end());
+  }
+  std::vector<Tensor> probes;
+  for (const Dims& values : batches) {
+    probes.push_back(r.index_type == ElementType::kInt32
+                         ? Tensor::Of(r.index_type, {std::ssize(values)},
+                                      std::vector<int32_t>(values.begin(), values.end()))
+                         : Tensor::Of(r.index_type, {std::ssize(values)}, values));
+  }
+  return probes;
 }
 
 }  // namespace

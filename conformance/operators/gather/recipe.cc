@@ -4,6 +4,8 @@
 #include <utility>
 
 #include "conformance/generate/sizes.h"
+#include "conformance/generate/surroundings.h"
+#include "conformance/operators/gather/graphs.h"
 
 namespace nbits::conformance {
 namespace {
@@ -34,6 +36,12 @@ GatherRecipe GatherRecipe::Normalized() const {
   if (!zero_points) r.fed &= ~Only(kZeroPoints);
   r.empty_slots = empty_slots && !zero_points;
   r.repeated = repeated && r.fed != 0;
+  if (graph != Surroundings::kAlone && !FitsItsSurroundings(r)) r.graph = Surroundings::kAlone;
+  if (r.graph != Surroundings::kAlone) {
+    // Several runs take both branches of an If, and show state that is kept between them.
+    r.fed = Only(kIndices);
+    r.repeated = true;
+  }
   return r;
 }
 
@@ -59,6 +67,7 @@ std::string GatherRecipe::Id() const {
   add(repeated, "repeated");
   add(values == Values::kSpecial, "special");
   add(true, feature::kIndexValues.Text(indices));
+  add(graph != Surroundings::kAlone, feature::kGraph.Text(graph));
   add(variant != 0, Format("v{}", variant));
   return id;
 }
@@ -85,6 +94,7 @@ std::optional<Recipe> GatherRecipe::Parse(IdReader& words) {
   r.repeated = words.Take("repeated");
   r.values = words.Take(feature::kGatherValues).value_or(r.values);
   r.indices = words.Take(feature::kIndexValues).value_or(r.indices);
+  r.graph = words.Take(feature::kGraph).value_or(r.graph);
   r.variant = words.TakeNumber("v").value_or(0);
   return r;
 }
@@ -120,10 +130,18 @@ CaseInfo GatherRecipe::Info() const {
       .Set(feature::kUse, repeated ? Use::kRepeated : Use::kOnce)
       .Set(feature::kGatherValues, values);
   if (zero_points) info.features.Set(feature::kZeroPointsSource, SourceOf(fed, kZeroPoints));
+  if (graph != Surroundings::kAlone) {
+    info.features.Set(feature::kGraph, graph);
+    info.purpose = Purpose(graph);
+  }
   return info;
 }
 
-std::vector<Features> GatherRecipe::OtherCalls() const { return {}; }
+std::vector<Features> GatherRecipe::OtherCalls() const {
+  const std::optional<GatherPartner> partner = PartnerOf(*this);
+  if (!partner) return {};
+  return {partner->recipe.Info().features};
+}
 
 Cost GatherRecipe::Estimate() const {
   const double runs = repeated ? 3 : 1;

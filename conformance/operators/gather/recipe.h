@@ -31,7 +31,8 @@ struct GatherRecipe {
   Attributes attributes = Attributes::kExplicit;
   Values values = Values::kDense;
   bool repeated = false;  // There are three data sets. Only the second has indices out of range.
-  uint32_t variant = 0;   // Another number gives other data.
+  Surroundings graph = Surroundings::kAlone;
+  uint32_t variant = 0;  // Another number gives other data.
 
   bool out_of_range() const { return indices >= Indices::kJustOutside; }
 

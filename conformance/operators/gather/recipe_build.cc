@@ -3,6 +3,7 @@
 #include <limits>
 #include <utility>
 
+#include "conformance/operators/gather/graphs.h"
 #include "conformance/operators/gather/recipe.h"
 #include "reference/floating.h"
 
@@ -80,21 +81,35 @@ Draft::Operands MakeOperands(const GatherRecipe& r, Indices kind, Random& random
   return operands;
 }
 
+Draft BuildNode(const GatherRecipe& r, Random& random) {
+  Draft draft = {.schema = &gather::kSchema,
+                 .fed = r.fed,
+                 .output_type = r.format.type,
+                 .surroundings = r.graph,
+                 .input = kIndices};
+  const bool omit_defaults = r.attributes == GatherAttributes::kDefaults;
+  const int64_t rank = std::ssize(r.table);
+  const int64_t shift = r.attributes == GatherAttributes::kNegativeAxes ? -rank : 0;
+  draft.Set("bits", r.format.bits, omit_defaults);
+  draft.Set("block_size", r.format.block_size, omit_defaults);
+  draft.Set("gather_axis", shift, omit_defaults);
+  draft.Set("quantize_axis", shift + rank - 1, omit_defaults);
+  for (int run = 0; run < (r.repeated ? 3 : 1); ++run) {
+    const bool spared = r.repeated && run != 1 && r.out_of_range() && r.fed & Only(kIndices);
+    draft.runs.push_back(MakeOperands(r, spared ? Indices::kInRange : r.indices, random));
+  }
+  return draft;
+}
+
 }  // namespace
 
 Draft GatherRecipe::Build() const {
   Random random(Id());
-  Draft draft = {.schema = &gather::kSchema, .fed = fed, .output_type = format.type};
-  const bool omit_defaults = attributes == Attributes::kDefaults;
-  const int64_t rank = std::ssize(table);
-  const int64_t shift = attributes == Attributes::kNegativeAxes ? -rank : 0;
-  draft.Set("bits", format.bits, omit_defaults);
-  draft.Set("block_size", format.block_size, omit_defaults);
-  draft.Set("gather_axis", shift, omit_defaults);
-  draft.Set("quantize_axis", shift + rank - 1, omit_defaults);
-  for (int run = 0; run < (repeated ? 3 : 1); ++run) {
-    const bool spared = repeated && run != 1 && out_of_range() && fed & Only(kIndices);
-    draft.runs.push_back(MakeOperands(*this, spared ? Indices::kInRange : indices, random));
+  Draft draft = BuildNode(*this, random);
+  if (const std::optional<GatherPartner> partner = PartnerOf(*this)) {
+    Draft second = BuildNode(partner->recipe, random);
+    second.shared = partner->shared;
+    draft.partner = std::make_shared<Draft>(std::move(second));
   }
   return draft;
 }

@@ -75,6 +75,7 @@ GatherRecipe GatherRecipe::Intact() const {
   r.repeated = false;
   r.indices = Indices::kInRange;
   r.attributes = Attributes::kExplicit;
+  r.graph = Surroundings::kAlone;
   return r;
 }
 
@@ -94,6 +95,7 @@ std::vector<GatherRecipe> GatherRecipe::Simpler() const {
   with().format.bits = 4;
   with().index_type = kInt64;
   with().zero_points = false;
+  with().graph = Surroundings::kAlone;
   with().empty_slots = false;
   with().attributes = Attributes::kExplicit;
   with().fed |= Only(kIndices);

@@ -1,8 +1,10 @@
 #include "conformance/operators/gather/suites.h"
 
+#include <tuple>
 #include <utility>
 
 #include "conformance/generate/sizes.h"
+#include "conformance/operators/gather/graphs.h"
 #include "conformance/operators/gather/recipe.h"
 
 namespace nbits::conformance {
@@ -109,6 +111,34 @@ void PlanFull(Plan& plan) {
   AddShapes(plan);
   AddValues(plan);
   PlanGatherRefusals(plan);
+
+  plan.release = Release::k020;
+  // The default block size can only show in a row of several blocks.
+  Paths().By(&G::attributes, {kDefaults}).Into(plan, "gather-defaults", [](G& r, Random& random) {
+    r.format.block_size = 128;
+    r.table.back() = random.Between(2, 3) * 128 - (r.table.back() == kRagged ? 4 : 0);
+  });
+}
+
+// These are the embedding tables of real models under the batches of decoding and of a prompt, and
+// thin giants, in which one size is beyond 2^15 or 2^16.
+void PlanLayers(Plan& plan) {
+  plan.release = Release::k020;
+  const std::vector<std::pair<Dims, Dims>> tables_and_indices = {
+      {{30'522, 384}, {8, 128}},  {{30'522, 768}, {1, 512}},  {{50'257, 768}, {1}},
+      {{49'152, 576}, {2, 1031}}, {{32'000, 4096}, {1, 527}}, {{151'936, 896}, {1, 1}},
+      {{128'256, 1060}, {3, 47}}, {{262'147, 132}, {4139}},   {{300, 32}, {32'801}},
+      {{70'001, 20}, {66'071}},   {{9, 32'808}, {1}},         {{5, 66'084}, {7}}};
+  Cross<G>()
+      .By(&GatherFormat::type, {kFloat, kFloat16})
+      .By(&GatherFormat::bits, {2, 4, 8})
+      .By(tables_and_indices,
+          [](G& r, const std::pair<Dims, Dims>& sizes) { std::tie(r.table, r.index_dims) = sizes; })
+      .Into(plan, "layers-tables", [](G& r, Random& random) {
+        r.format.block_size = random.Pick({32, 32, 64, 128});
+        r.zero_points = random.OneIn(2);
+        r.index_type = random.Pick({kInt64, kInt64, kInt32});
+      });
 }
 
 void PlanLarge(Plan& plan) {
@@ -128,8 +158,9 @@ void PlanGather(SuiteName suite, Plan& plan) {
     case SuiteName::kFull:
       return PlanFull(plan);
     case SuiteName::kLayers:
+      return PlanLayers(plan);
     case SuiteName::kGraphs:
-      return;
+      return PlanGatherGraphs(plan);
     case SuiteName::kLarge:
       return PlanLarge(plan);
   }

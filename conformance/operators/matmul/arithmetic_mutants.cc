@@ -92,6 +92,10 @@ void AddPrecision(MatMulMutantList& add) {
       EachAtLevel0([](float x) { return Truncate(x, 7) + Truncate(x - Truncate(x, 7), 7); });
   add("quantizes-at-level-0", "quantizes activations to 8 bits at level 0", {kLevel4}).move =
       [](P p, std::span<float> a) { QuantizeGroups(a, p.block_size); };
+  add("default-level-4", "takes 4 for an omitted accuracy_level", {kLevel4}).move =
+      [](P p, std::span<float> a) {
+        if (!Given(p.attributes, "accuracy_level")) QuantizeGroups(a, p.block_size);
+      };
   add("scales-in-float16", "keeps scales in FLOAT16", {kFloat16}).scale = [](P p, I n, I g) {
     return Round(kHalf, LoadScale(p, n, g));
   };

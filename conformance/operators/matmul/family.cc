@@ -5,7 +5,8 @@
 #include "conformance/operators/matmul/probes.h"
 #include "conformance/operators/matmul/recipe.h"
 #include "conformance/operators/matmul/suites.h"
-#include "judge/expect.h"
+#include "conformance/operators/matmul/threshold_faults.h"
+#include "judge/matmul_expect.h"
 
 namespace nbits::conformance {
 namespace {
@@ -28,6 +29,7 @@ std::vector<Domain> Domains() {
           Domain(kMatMulAttributes),
           Domain(kBiasSource, {kAbsent, kEmptySlot, kConstant, kInput}),
           Domain(kBlocks),
+          Domain(kGraph),
           Domain(kLastBlock),
           Domain(kRank),
           Domain(kScalesShape),
@@ -85,12 +87,10 @@ Coverage CoverageOf(const Features& f) {
 
 Result<std::vector<judge::Expectation>> Expect(std::span<const Node> calls,
                                                const judge::LibertiesOf& liberties) {
-  std::vector<judge::Expectation> expected;
-  for (const Node& call : calls) {
-    const auto problem = NBITS_TRY(CheckMatMul(call));
-    expected.push_back(NBITS_TRY(judge::Expect(problem, liberties(problem->output_type()))));
-  }
-  return expected;
+  std::vector<Checked<MatMulProblem>> problems;
+  problems.reserve(calls.size());
+  for (const Node& call : calls) problems.push_back(NBITS_TRY(CheckMatMul(call)));
+  return judge::ExpectAll(problems, liberties(problems[0]->output_type()));
 }
 
 std::vector<model::Mutant> Mutants() {
@@ -122,6 +122,8 @@ const Family& MatMulFamily() {
       .model_kernel = model::MatMulStages(),
       .mutants = Mutants,
       .correct_kernels = model::CorrectMatMulKernels,
+      .draw_threshold_mutant =
+          [](Random& random) { return model::ThresholdFault::Draw(random).AsMutant(); },
   };
   return kFamily;
 }

@@ -59,6 +59,10 @@ void AddCodes(MatMulMutantList& add) {
     return LoadCode(p, 0, static_cast<uint32_t>(n * p.blocks() * p.block_size + k));
   };
   add.last().needs_large = "it takes more than 2^32 weights";
+  add("default-bits-8", "takes 8 for an omitted bits", {kNotFourBits}).code = [](P p, I n, I k) {
+    if (Given(p.attributes, "bits")) return LoadCode(p, n, k);
+    return static_cast<int>(ReadBits(p.codes, (n * p.code_stride() + k) * 8, 8));
+  };
   add("stale-codes", "keeps the B of the first run although it is a graph input", {kInt3}).code =
       [](P p, I n, I k) { return LoadCode(*p.first, n, k); };
 }

@@ -1,36 +1,48 @@
 #include "conformance/operators/matmul/probes.h"
 
-#include <utility>
+#include <algorithm>
 
+#include "conformance/operators/matmul/probe_rows.h"
 #include "conformance/operators/matmul/recipe.h"
-#include "reference/floating.h"
 
 namespace nbits::conformance {
 namespace {
 
-// A dense row meets every weight, but its bound is loose. A sparse row pins a few weights down.
-std::vector<double> Activations(int64_t K, int64_t dense_rows, int64_t sparse_rows,
-                                Random& random) {
-  constexpr int kNonzeros = 4;
-  std::vector<double> a(dense_rows * K);
-  for (double& value : a) value = random.Bell();
-  a.resize((dense_rows + sparse_rows) * K);
-  for (int64_t m = dense_rows; m < dense_rows + sparse_rows; ++m) {
-    for (int i = 0; i < kNonzeros; ++i) {
-      const int64_t anywhere = random.Between(0, K - 1);
-      a[m * K + (i == 0 && m % 2 == 0 ? K - 1 : anywhere)] = random.SignedSignificand();
-    }
-  }
-  return a;
-}
+// A batch of a prompt has this many rows: more than 512, and no multiple of a usual tile.
+constexpr int64_t kPromptRows = 527;
+// Kernels for a few rows are seldom those for one or for many.
+constexpr int64_t kSmallerBatches[] = {3, 17, 67};
+constexpr int64_t kTermsInSmallerBatches = 256;
+// The rows that sweep K hold at most so many activations, zeros included. So they grow longer than
+// is sharp only where K is beyond 2^15.
+constexpr int64_t kMostActivations = 1 << 26;
 
-// Kernels for one row and for several are seldom the same.
-std::vector<Tensor> MakeProbes(const MatMulRecipe& r, Random& random) {
+// docs/command.md states what these guarantee.
+std::vector<Tensor> MakeProbes(const MatMulFormat& f, Random& random) {
+  const int64_t most_rows = std::max<int64_t>(kMostActivations / f.K, 1);
+  const int64_t length = std::max(MostTermsUnderRelaxed(f.type), CeilDiv(f.K, most_rows));
   std::vector<Tensor> probes;
-  for (const auto& [dense, sparse] : {std::pair(1, 0), {0, 1}, {2, 15}}) {
-    probes.push_back(reference::FloatTensor(r.format.type, {dense + sparse, r.format.K},
-                                            Activations(r.format.K, dense, sparse, random)));
+  const auto add = [&](int64_t rows, const std::vector<RowKind>& sweep) {
+    std::vector<RowKind> kinds = PrecisionRows(f);
+    kinds.push_back({RowKind::Fill::kPeaked, 0, f.K});
+    kinds.append_range(sweep);
+    probes.append_range(Batches(f, kinds, {rows}, 1, random));
+  };
+
+  // Each single row reads some neighbouring weights of one block.
+  std::vector<RowKind> blocks;
+  for (int64_t g = 0; g < f.blocks(); g += CeilDiv(f.blocks(), most_rows)) {
+    const int64_t in_block = std::min(f.block_size, f.K - g * f.block_size);
+    const int64_t count = std::min(length, in_block);
+    const int64_t offset = random.Between(0, in_block - count);
+    blocks.push_back({RowKind::Fill::kSigns, g * f.block_size + offset, count});
   }
+  blocks.append_range(Sweep(f.K, std::max(kTermsInSmallerBatches, length)));
+  add(1, blocks);
+  for (const int64_t rows : kSmallerBatches) {
+    add(rows, Sweep(f.K, std::max(kTermsInSmallerBatches, length)));
+  }
+  add(kPromptRows, Sweep(f.K, length));
   return probes;
 }
 
@@ -47,7 +59,7 @@ Result<Probes> MatMulProbes(const Node& node) {
     features.Erase(*unknown);
   }
   return Probes{matmul::kA, features, r.format.type,
-                [r](Random& random) { return MakeProbes(r, random); }};
+                [r](Random& random) { return MakeProbes(r.format, random); }};
 }
 
 }  // namespace nbits::conformance

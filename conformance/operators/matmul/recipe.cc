@@ -1,6 +1,9 @@
 #include "conformance/operators/matmul/recipe.h"
 
 #include "conformance/generate/sizes.h"
+#include "conformance/generate/surroundings.h"
+#include "conformance/operators/matmul/graphs.h"
+#include "schema/gather_block_quantized.h"
 
 namespace nbits::conformance {
 namespace {
@@ -31,6 +34,17 @@ MatMulRecipe MatMulRecipe::Normalized() const {
   } else if (f.encoded && values == MatMulValues::kNanColumn) {
     r.values = MatMulValues::kNanRow;
   }
+  if (graph != Surroundings::kAlone && !FitsItsSurroundings(r)) r.graph = Surroundings::kAlone;
+  if (r.graph != Surroundings::kAlone) {
+    // Several runs take both branches of an If, and show state that is kept between them.
+    r.fed = Only(kA);
+    r.use = Use::kRepeated;
+  }
+  if (values == MatMulValues::kLayer) {
+    // This pattern has data sets of its own.
+    r.fed |= Only(kA);
+    r.use = Use::kOnce;
+  }
   r.fed &= Only(kA) | (f.encoded ? 0 : kWeightSlots) | (bias ? Only(kBias) : 0);
   if (f.zero_points == ZeroPoints::kAbsent) r.fed &= ~Only(kZeroPoints);
   r.flat_scales = flat_scales && !f.encoded;
@@ -39,9 +53,9 @@ MatMulRecipe MatMulRecipe::Normalized() const {
   if (attributes == Attributes::kDefaults && f.bits != 4 && f.accuracy_level != 0) {
     r.attributes = Attributes::kExplicit;
   }
-  if (use == Use::kResized && (rows.empty() || !(r.fed & Only(kA)))) r.use = Use::kRepeated;
+  if (r.use == Use::kResized && (rows.empty() || !(r.fed & Only(kA)))) r.use = Use::kRepeated;
   if (r.use == Use::kRepeated && r.fed == 0) r.use = Use::kOnce;
-  if (use == Use::kShared && f.encoded) r.use = Use::kOnce;
+  if (r.use == Use::kShared && f.encoded) r.use = Use::kOnce;
   return r;
 }
 
@@ -63,6 +77,7 @@ std::string MatMulRecipe::Id() const {
   add(attributes != Attributes::kExplicit, feature::kMatMulAttributes.Text(attributes));
   add(use != Use::kOnce, feature::kUse.Text(use));
   add(true, feature::kMatMulValues.Text(values));
+  add(graph != Surroundings::kAlone, feature::kGraph.Text(graph));
   add(variant != 0, Format("v{}", variant));
   return id;
 }
@@ -95,6 +110,7 @@ std::optional<Recipe> MatMulRecipe::Parse(IdReader& words) {
   r.attributes = words.Take(feature::kMatMulAttributes).value_or(r.attributes);
   r.use = words.Take(feature::kUse).value_or(r.use);
   r.values = words.Take(feature::kMatMulValues).value_or(r.values);
+  r.graph = words.Take(feature::kGraph).value_or(r.graph);
   r.variant = words.TakeNumber("v").value_or(0);
   return r;
 }
@@ -131,6 +147,10 @@ CaseInfo MatMulRecipe::Info() const {
     info.features.Set(feature::kZeroPointsSource, source(kZeroPoints))
         .Set(feature::kZeroPointsShape, shape(flat_zero_points));
   }
+  if (graph != Surroundings::kAlone) {
+    info.features.Set(feature::kGraph, graph);
+    info.purpose = Purpose(graph);
+  }
   return info;
 }
 
@@ -147,6 +167,12 @@ std::vector<Features> MatMulRecipe::OtherCalls() const {
     for (const int run : {1, 2})
       calls.emplace_back().Set(feature::kM, ElementCount(RowsOfRun(run)));
   }
+  // The partner of a shared case differs from the first node only in its data.
+  if (const auto partner = PartnerOf(*this); partner && use != Use::kShared) {
+    calls.push_back(partner->recipe.Info().features);
+  }
+  if (graph == Surroundings::kTiedTable)
+    calls.emplace_back().Set(feature::kOperator, gather::kName);
   return calls;
 }
 
@@ -156,7 +182,14 @@ Cost MatMulRecipe::Estimate() const {
   const auto K = static_cast<double>(format.K);
   const auto N = static_cast<double>(format.N);
   const double codes = N * static_cast<double>(RoundUp(format.K, format.block_size));
-  return {.bytes = runs * (codes * (format.bits + 2) / 8 + 4 * M * K + 12 * M * N),
+  const double weight_bytes = codes * (format.bits + 2) / 8;
+  if (values == MatMulValues::kLayer) {
+    // The rows are those of all data sets. Most of the work is that of a SIMD kernel.
+    const double all_rows = 2 * std::max(M, K / 128);
+    return {.bytes = weight_bytes + all_rows * (4 * K + 12 * N),
+            .work = K * N + 10'000 * K + all_rows * (K * N / 50 + 4 * K + 20 * N)};
+  }
+  return {.bytes = runs * (weight_bytes + 4 * M * K + 12 * M * N),
           .work = runs * (2 * M * K * N + 20 * K * N + 20 * M * K + 60 * M * N)};
 }
 

@@ -28,6 +28,7 @@ struct MatMulRecipe {
   Attributes attributes = Attributes::kExplicit;
   Use use = Use::kOnce;
   MatMulValues values = MatMulValues::kExact;
+  Surroundings graph = Surroundings::kAlone;
   uint32_t variant = 0;  // Another number gives other data.
 
   // Recipe, in conformance/generate/recipe.h, explains these.

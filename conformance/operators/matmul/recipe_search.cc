@@ -69,7 +69,8 @@ MatMulRecipe MatMulRecipe::MovedInto(const Subset& subset, Random& random) const
   }
   // A case of a few blocks is about their number, so it keeps that.
   constexpr int64_t kFewBlocks = 20;
-  if (f.block_size != format.block_size && format.blocks() <= kFewBlocks) {
+  if (f.block_size != format.block_size && format.blocks() <= kFewBlocks &&
+      values != MatMulValues::kLayer) {
     f.K = format.K / format.block_size * f.block_size +
           std::min(format.K % format.block_size, f.block_size - 1);
   }
@@ -110,6 +111,7 @@ MatMulRecipe MatMulRecipe::Intact() const {
   r.use = Use::kOnce;
   r.values = MatMulValues::kExact;
   r.attributes = Attributes::kExplicit;
+  r.graph = Surroundings::kAlone;
   return r;
 }
 
@@ -133,6 +135,7 @@ std::vector<MatMulRecipe> MatMulRecipe::Simpler() const {
   with().bias = false;
   with().flat_scales = false;
   with().flat_zero_points = false;
+  with().graph = Surroundings::kAlone;
   with().empty_slots = false;
   with().attributes = Attributes::kExplicit;
   with().fed |= Only(kA);

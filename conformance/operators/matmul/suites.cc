@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "conformance/generate/sizes.h"
+#include "conformance/operators/matmul/graphs.h"
 #include "conformance/operators/matmul/recipe.h"
 
 namespace nbits::conformance {
@@ -269,8 +270,9 @@ void PlanMatMul(SuiteName suite, Plan& plan) {
     case SuiteName::kFull:
       return PlanFull(plan);
     case SuiteName::kLayers:
+      return PlanMatMulLayers(plan);
     case SuiteName::kGraphs:
-      return;
+      return PlanMatMulGraphs(plan);
     case SuiteName::kLarge:
       return PlanLarge(plan);
   }

@@ -226,6 +226,20 @@ void NanColumn(Canvas& c) {
   }
 }
 
+// Scales are powers of two and zero points whole numbers, so that dense sums are exact.
+void Layer(Canvas& c) {
+  constexpr int64_t kPeriod = 16;
+  c.WholeZeros();
+  c.Scales([&](int64_t n, int64_t g) {
+    // Each block is loud in some columns, where it stands out from a loose bound's sum.
+    const double loudness = (n + g) % kPeriod == 0 ? 8 : 1;
+    // One column in a period gives up exact sums, to show scales that lose precision.
+    const double factor = n % kPeriod == 7 ? c.random.Significand() : c.random.Pick({1.0, 2.0});
+    return c.random.Sign() * loudness * factor * c.unit();
+  });
+  for (double& value : c.bias) value = std::floor(value * 8);
+}
+
 struct Pattern {
   std::string_view name;
   std::string_view purpose;
@@ -253,6 +267,7 @@ constexpr Pattern kPatterns[] = {
     {"overflow", "The results of every other row overflow the type.", Overflow},
     {"nanrow", "NaN or infinity in a row of A reaches that row of Y and no other.", NanRow},
     {"nancolumn", "A non-finite scale or bias reaches its column of Y and no other.", NanColumn},
+    {"layer", "Exact dense rows and sparse ones keep every term in sight at any size.", Layer},
 };
 
 }  // namespace

@@ -33,6 +33,7 @@ enum class MatMulValues {
   kOverflow,
   kNanRow,
   kNanColumn,
+  kLayer,  // This paints only the weights and the bias. probe_rows.h has its activations.
 };
 
 // Returns the word by which ids and manifests name each pattern.
