@@ -23,6 +23,18 @@ TEST(Session, FindsWeightsBehindConstantIdentityAndReshape) {
   EXPECT_THAT(Must(Evaluate(model, {{"A", Ones({2, 16})}})), ElementsAre(149, 70, 249, 170));
 }
 
+TEST(Session, GathersCastsMultipliesAndRectifies) {
+  const Model model = Load(R"((float[2] A) => (float[2, 2] Y) {
+      table = Constant<value = uint8[3, 2] {1, 2, 3, 4, 5, 255}>()
+      indices = Constant<value_ints = [-1, 0]>()
+      rows = Gather(table, indices)
+      values = Cast<to = 1>(rows)
+      signs = Constant<value = float[2, 1] {2, -1}>()
+      product = Mul(values, signs)
+      Y = Relu(product) })");
+  EXPECT_THAT(Must(Evaluate(model, {{"A", Ones({2})}})), ElementsAre(10, 510, 0, 0));
+}
+
 TEST(Session, RunsTheChosenBranchAndDoesNotTakeItsResultForAConstant) {
   const Model model =
       Load(R"((float[16] A, bool first) => (float[2] Y) <WEIGHTS, float[2] T = {5, 5}> {
@@ -74,7 +86,7 @@ TEST(Session, NamesTheNodeThatItCannotRun) {
     return Complaint(Evaluate(Load("(float[16] A) => (float[2] Y) <WEIGHTS> { " + body + " }"),
                               {{"A", Ones({16})}}));
   };
-  EXPECT_THAT(complaint("Y = Relu(A)"), HasSubstr("Relu 'Y': found this operator"));
+  EXPECT_THAT(complaint("Y = Tanh(A)"), HasSubstr("Tanh 'Y': found this operator"));
   EXPECT_THAT(complaint("Y = MATMUL(A, W, S)"), HasSubstr("MatMulNBits 'Y': 'W' is not defined"));
   EXPECT_THAT(complaint("Y = Add(A, S)"), HasSubstr("shapes [16] and [2]"));
   EXPECT_THAT(complaint("s = Constant<value_ints = [5, -1]>() Y = Reshape(A, s)"),

@@ -1,8 +1,8 @@
 // Faults that no small single node shows, each planted in our otherwise correct kernels.
 
 #include <map>
-#include <ranges>
 #include <set>
+#include <tuple>
 
 #include "conformance/generate/audit.h"
 #include "conformance/generate/entries.h"
@@ -74,7 +74,11 @@ TEST(Layers, CatchFaultsOfKernelsForLargeProblems) {
         .mistake = kFirstBlockLost,
         .panel = 4096}},
       {"each panel adds the bias", {.when = {.least_rows = 32}, .mistake = kBiasInEachPanel}}};
+  // The cheap cases are enough for these faults.
   Suite suite = ForAUsualKernel(SuiteName::kLayers);
+  std::erase_if(suite, [](const Entry& e) {
+    return e.info.group != "layers-small" && e.info.group != "layers-thin";
+  });
   std::ranges::sort(suite, {},
                     [](const Entry& e) { return Must(ParseId(e.info.id)).Estimate().work; });
   for (size_t i = 0; i < suite.size() && !alive.empty(); ++i) {
@@ -86,37 +90,37 @@ TEST(Layers, CatchFaultsOfKernelsForLargeProblems) {
   for (const auto& [name, fault] : alive) ADD_FAILURE() << "not caught: " << name;
 }
 
-// Returns, for each k, whether some element of the case would be out of tolerance without its term.
-std::vector<bool> TermsInSight(const Case& c, int64_t least_rows = 1,
-                               int64_t most_rows = INT64_MAX) {
+// Cuts K into pieces of `length`, and counts those that a kernel could lose in every column and
+// still pass. It loses them in the runs whose rows are in the given range.
+int64_t PiecesOutOfSight(const Case& c, int64_t length, int64_t least_rows = 1,
+                         int64_t most_rows = INT64_MAX) {
   std::vector<std::vector<double>> columns;
   std::vector<bool> seen;
   for (const DataSet& data : c.data_sets) {
     const CaseNode node = Must(NodesOf(c.model, data))[0];
     const MatMulProblem p = *Must(CheckMatMul(node.node));
-    const auto [K, N] = std::pair(p.format.K, p.format.N);
+    const auto [K, N, type] = std::tuple(p.format.K, p.format.N, p.format.type);
     while (std::ssize(columns) < N) columns.push_back(reference::Column(p.weights, columns.size()));
-    seen.resize(K);
-    const auto y = reference::LoadFloats(p.format.type, data.expected[0].output.tensor.bytes);
+    seen.resize(K / length);
+    if (p.M < least_rows || p.M > most_rows) continue;
+    const auto y = reference::LoadFloats(type, data.expected[0].output.tensor.bytes);
     const auto tolerance = reference::LoadFloats(kDouble, data.expected[0].tolerance->bytes);
-    for (int64_t m = 0; m < p.M && p.M >= least_rows && p.M <= most_rows; ++m) {
-      for (int64_t k = 0; k < K; ++k) {
-        const double a = seen[k] ? 0 : reference::LoadFloat(p.format.type, p.a, m * K + k);
-        for (int64_t n = 0; n < N && a != 0 && !seen[k]; ++n) {
-          const double wrong = reference::RoundTo(p.format.type, y[m * N + n] - a * columns[n][k]);
-          seen[k] = std::abs(wrong - y[m * N + n]) > tolerance[m * N + n];
+    const int64_t bytes = length * FloatBytes(type);
+    for (int64_t i = 0; i < p.M * std::ssize(seen); ++i) {
+      const auto [m, piece] = std::div(i, std::ssize(seen));
+      const Bytes a = p.a.subspan(i * bytes, bytes);
+      if (seen[piece] || std::ranges::count(a, 0) == bytes) continue;
+      for (int64_t n = 0; n < N && !seen[piece]; ++n) {
+        double rest = y[m * N + n];
+        for (int64_t k = 0; k < length; ++k) {
+          rest -= reference::LoadFloat(type, a, k) * columns[n][piece * length + k];
         }
+        seen[piece] =
+            std::abs(reference::RoundTo(type, rest) - y[m * N + n]) > tolerance[m * N + n];
       }
     }
   }
-  return seen;
-}
-
-void ExpectEveryBlockInSight(const std::vector<bool>& terms, int64_t block_size,
-                             const std::string& id) {
-  for (const auto block : terms | std::views::chunk(block_size)) {
-    ASSERT_TRUE(std::ranges::contains(block, true)) << id;
-  }
+  return std::ranges::count(seen, false);
 }
 
 TEST(Layers, KeepEveryTermInSightAndUnderRelaxedEveryBlock) {
@@ -131,9 +135,9 @@ TEST(Layers, KeepEveryTermInSightAndUnderRelaxedEveryBlock) {
                            .format = f, .rows = {M}, .bias = true, .values = MatMulValues::kLayer},
                        "")
                        .make());
-          EXPECT_EQ(std::ranges::count(TermsInSight(c), false), 0) << c.info.id;
+          EXPECT_EQ(PiecesOutOfSight(c, 1), 0) << c.info.id;
           Must(Loosen(c, Liberties::Relaxed));
-          ExpectEveryBlockInSight(TermsInSight(c), f.block_size, c.info.id);
+          EXPECT_EQ(PiecesOutOfSight(c, f.block_size), 0) << c.info.id;
         }
       }
     }
@@ -169,10 +173,11 @@ TEST(Audit, ReadsEveryTermInAPromptAndEveryBlockInSingleRows) {
   for (const ElementType type : {kFloat, kFloat16, kBfloat16}) {
     for (const int level : {0, 4}) {
       Case c = AuditOf({14'336, 32, 4, 32, level, type});
-      EXPECT_EQ(std::ranges::count(TermsInSight(c, 513), false), 0) << Name(type) << level;
+      EXPECT_EQ(PiecesOutOfSight(c, 1, 513), 0) << Name(type) << level;
+      EXPECT_EQ(PiecesOutOfSight(c, 32, 1, 1), 0) << Name(type) << level;
       Must(Loosen(c, Liberties::Relaxed));
-      ExpectEveryBlockInSight(TermsInSight(c, 1, 1), 32, Name(type));
-      ExpectEveryBlockInSight(TermsInSight(c, 513), 32, Name(type));
+      EXPECT_EQ(PiecesOutOfSight(c, 32, 1, 1), 0) << Name(type) << level;
+      EXPECT_EQ(PiecesOutOfSight(c, 32, 513), 0) << Name(type) << level;
     }
   }
 }
