@@ -1,6 +1,5 @@
 #include "bindings/judging.h"
 
-#include <cmath>
 #include <utility>
 
 #include "bindings/arguments.h"
@@ -58,9 +57,7 @@ Result<std::optional<std::string>> CompareOutput(const nbits_node* node, nbits_p
   const Tensor got = NBITS_TRY(OutputTensor(name, output));
   const judge::Expectation expectation = NBITS_TRY(ExpectationOf(n, profile));
   counts.elements = expectation.value.size();
-  for (int64_t i = 0; i < counts.elements; ++i) {
-    counts.not_judged += std::isinf(ToleranceAt(expectation, i));
-  }
+  counts.not_judged = judge::CountNotJudged(expectation);
 
   if (const std::optional<judge::Mismatch> mismatch = judge::Compare(got, expectation)) {
     counts.wrong = mismatch->element ? mismatch->wrong_elements : counts.elements;

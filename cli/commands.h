@@ -19,6 +19,7 @@ namespace nbits::cli {
 struct CheckArguments {
   Judging judging;
   SuiteChoice suite;
+  bool list = false;
 };
 Result<int> Check(const CheckArguments& arguments);
 

@@ -88,6 +88,7 @@ Result<conformance::Report> RunCases(const Cases& cases, const Judging& judging)
   const int usual_jobs = std::min(optimized::AvailableThreads(), allowance.most_jobs);
   Progress progress;
   conformance::RunOptions options = {
+      .groups = judging.groups,
       .profile = judging.profile,
       .jobs = judging.jobs > 0 ? judging.jobs : usual_jobs,
       .repeats = judging.repeats,
@@ -96,10 +97,11 @@ Result<conformance::Report> RunCases(const Cases& cases, const Judging& judging)
         progress.Show(Format("{} of {} cases, {} failed", done, total, failed));
       }};
   NBITS_TRY(TakeShard(options));
-  if (judging.update_known_failures &&
-      (options.shard.count > 1 || !cases.filters.empty() || !cases.choice.ids.empty())) {
+  if (judging.update_known_failures && (options.shard.count > 1 || !cases.filters.empty() ||
+                                        !judging.groups.empty() || !cases.choice.ids.empty())) {
     return Fail(
-        "--update-known-failures is given with a filter, an id or a shard, expected the whole "
+        "--update-known-failures is given with a filter, a group, an id or a shard, expected the "
+        "whole "
         "suite");
   }
   const auto make = [&](const RuntimeChoice& choice) {
@@ -123,7 +125,8 @@ Status UpdateKnownFailures(const Cases& cases, const std::string& path, Assessme
 Status NoteReach(const Cases& cases, const Judging& judging, Assessment& assessment) {
   const SuiteChoice& choice = cases.choice;
   assessment.not_reached = NotReached(assessment.report, NBITS_TRY(ParseSubset(choice.conditions)));
-  const bool whole = cases.filters.empty() && assessment.report.shard.count == 1;
+  const bool whole =
+      cases.filters.empty() && judging.groups.empty() && assessment.report.shard.count == 1;
   const std::vector<std::string> ran =
       whole && cases.command[0] == "check" ? choice.Suites() : std::vector<std::string>();
   std::vector<std::string> left(std::begin(conformance::kSuiteNames),

@@ -20,6 +20,7 @@ std::vector<std::string> ProfileArguments(conformance::Profile profile);
 // These are the options that say how cases are run and reported.
 struct Judging {
   RuntimeChoice runtime;
+  std::vector<std::string> groups;
   conformance::Profile profile = conformance::Profile::kStrict;
   int jobs = 0;  // With 0, the suite and the number of CPUs decide.
   int repeats = 1;

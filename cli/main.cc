@@ -200,7 +200,12 @@ class Parser {
   void AddCheck() {
     auto [command, arguments] = Add("check", "Judge a runtime on a suite of cases", Check);
     AddSuite(command, arguments.suite);
+    command.add_option("--group", arguments.judging.groups, "Only this group; may be repeated")
+        ->type_name("NAME")
+        ->allow_extra_args(false);
     AddJudging(command, arguments.judging);
+    command.add_flag("--list", arguments.list, "Print each case's id and group, and run none")
+        ->excludes("--json", "--junit", "--html", "--known-failures");
     command
         .add_option("--outputs", arguments.judging.runtime.outputs,
                     "Judge outputs that were made elsewhere")

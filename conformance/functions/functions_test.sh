@@ -49,6 +49,13 @@ expect 2 "takes none" check --kernel faulty.so --filter 'gather-*'
 expect 2 "valid cases only" hunt --kernel own.so --malformed
 check_one 2 "expected threads" --option isa=AVX2
 
+expect 0 "$one twins" check --kernel faulty.so --list --group twins
+[[ "$output" != *gather-* && "$output" != *mixed* ]] || fail "the list has other cases: $output"
+expect 2 "found the group 'tiles', expected one of*matmul-tiles" check --group tiles
+expect 0 " pass, 0 wrong" check --kernel own.so --suite graphs --only type=FLOAT --only bits=4
+expect 0 "1 pass" check --kernel own.so --id matmul-f32-b4-bs32-l0-m3-k2048-n1001-repeated-exact
+FAULT=unmasked-store expect 1 "wrote past the end of Y" check --kernel faulty.so --id matmul-f32-b4-bs32-l0-m1-k2048-n1001-exact
+
 expect 0 "0 unsupported, 0 failed" hunt --kernel own.so --seconds 0.2 --seed 1
 expect 0 "" export cases --filter $one
 expect 0 "1 pass" audit cases/$one/model.onnx --kernel faulty.so

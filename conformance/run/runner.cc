@@ -191,15 +191,27 @@ Result<CaseResult> RunEntry(const Entry& entry, Runtime& runtime, Profile profil
   return result;
 }
 
-Result<size_t> KeepTaken(Suite& suite, const RuntimeFactory& make_runtime) {
+Result<Chosen> Choose(const Suite& suite, const std::vector<std::string>& patterns,
+                      const std::vector<std::string>& groups, const RuntimeFactory& make_runtime) {
+  Suite cases = NBITS_TRY(Select(suite, patterns, /*with_twins=*/false));
+  if (!groups.empty()) {
+    std::set<std::string> known;
+    for (const Entry& entry : cases) known.insert(entry.info.group);
+    for (const std::string& group : groups) {
+      if (known.contains(group)) continue;
+      return Fail("found the group '{}', expected one of {}", group, Join(known, ", "));
+    }
+    std::erase_if(cases,
+                  [&](const Entry& e) { return !std::ranges::contains(groups, e.info.group); });
+  }
   const std::unique_ptr<Runtime> runtime = NBITS_TRY(make_runtime());
-  const size_t removed =
-      std::erase_if(suite, [&](const Entry& entry) { return !runtime->Takes(entry.info); });
-  if (removed == 0 || !suite.empty()) return removed;
+  const size_t left_out =
+      std::erase_if(cases, [&](const Entry& entry) { return !runtime->Takes(entry.info); });
+  if (left_out == 0 || !cases.empty()) return Chosen{std::move(cases), left_out};
   return Fail(
-      "{} takes none of the {} chosen, expected a valid one of its own operator without an encoded "
-      "B",
-      runtime->info().name, Counted(removed, "case"));
+      "{} takes none of the {} chosen, expected a valid one of its own operator without an "
+      "encoded B",
+      runtime->info().name, Counted(left_out, "case"));
 }
 
 size_t Report::Count(Verdict verdict) const {
@@ -241,8 +253,8 @@ Result<Report> RunSuite(const Suite& suite, const std::vector<std::string>& patt
                         const RuntimeFactory& make_runtime, const RunOptions& options) {
   std::set<std::string> asked_for;
   std::set<std::string> twins;
-  Suite selected = NBITS_TRY(Select(suite, patterns, /*with_twins=*/false));
-  const size_t left_out = NBITS_TRY(KeepTaken(selected, make_runtime));
+  const auto [selected, left_out] =
+      NBITS_TRY(Choose(suite, patterns, options.groups, make_runtime));
   for (size_t i = options.shard.index; i < selected.size(); i += options.shard.count) {
     asked_for.insert(selected[i].info.id);
     twins.insert(selected[i].info.twin);

@@ -68,6 +68,7 @@ struct Shard {
 };
 
 struct RunOptions {
+  std::vector<std::string> groups;  // If any is named, only their cases run.
   Profile profile = Profile::kStrict;
   int jobs = 1;
   int repeats = 1;
@@ -94,8 +95,14 @@ struct Report {
   bool HasEvidence() const;
 };
 
-// Removes the cases that the runtime does not take, and returns how many. Fails if that is all.
-Result<size_t> KeepTaken(Suite& suite, const RuntimeFactory& make_runtime);
+struct Chosen {
+  Suite cases;
+  size_t left_out = 0;  // The runtime does not take this many others.
+};
+// Returns the cases that match `patterns`, are in one of `groups` if any is named, and are taken by
+// the runtime. Fails if it takes none.
+Result<Chosen> Choose(const Suite& suite, const std::vector<std::string>& patterns,
+                      const std::vector<std::string>& groups, const RuntimeFactory& make_runtime);
 
 // Runs the cases of `suite` that match `patterns`. Their twins run too, but are not reported.
 Result<Report> RunSuite(const Suite& suite, const std::vector<std::string>& patterns,
