@@ -43,6 +43,8 @@ rm -rf "$share"/docs/{,examples/}__pycache__ "$share"/docs/{examples/BUILD.bazel
 ldd nbits | awk '$2 == "=>" { print $1 }' | while read -r name; do
   [[ -e "$toolchain/lib/$name" ]] || continue
   put "$toolchain/lib/$name" "$stage/lib/nbits/$name"
+  # Nine tenths of this one are for debuggers.
+  [[ "$name" != libstdc++* ]] || "$toolchain/bin/strip" --strip-debug "$stage/lib/nbits/$name"
   grep -l -F "\"lib/$name\"" "$toolchain"/conda-meta/*.json || true
 done | sort -u | while read -r record; do
   field() { sed -n "s/^ *\"$1\": \"\(.*\)\",\?\$/\1/p" "$record" | head -1; }
@@ -54,15 +56,23 @@ done | sort -u | while read -r record; do
   fi
 done
 
-# Our libraries are loaded into other programs, such as Python, where the system's libgcc_s may be
-# loaded already, and is too old for Highway on a system with glibc 2.28. Under names of their own,
-# our copies of the two are never mistaken for another's.
+# The C++ runtime gets names of our own, so that the loader never takes the system's older one for it.
 private="$stage/lib/nbits"
-for name in libhwy libgcc_s; do
-  cp "$private/$name.so.1" "$private/$name-nbits.so.1"
-  "$patchelf" --set-soname "$name-nbits.so.1" "$private/$name-nbits.so.1"
-done
-"$patchelf" --replace-needed libgcc_s.so.1 libgcc_s-nbits.so.1 "$private/libhwy-nbits.so.1"
-"$patchelf" --replace-needed libhwy.so.1 libhwy-nbits.so.1 "$stage"/lib/libnbits{.so.0,_onnxruntime.so}
+# rename LIBRARY USER... where LIBRARY is a name such as libhwy.so.1
+rename() {
+  local name="${1/.so/-nbits.so}"
+  "$patchelf" --set-soname "$name" "$private/$name"
+  "$patchelf" --replace-needed "$1" "$name" "${@:2}"
+}
+mv "$private/libstdc++.so.6" "$private/libstdc++-nbits.so.6"
+rename libstdc++.so.6 "$stage/bin/nbits" "$private"/*.so*
+
+# Our two libraries are loaded into other programs, which should not get a second libstdc++. Of the
+# shared libraries they need only Highway, so they have a copy of it that any libstdc++ will do for.
+put "$toolchain/lib/libhwy.so.1" "$private/libhwy-nbits.so.1"
+rename libhwy.so.1 "$stage"/lib/libnbits{.so.0,_onnxruntime.so}
+
+mv "$private/libgcc_s.so.1" "$private/libgcc_s-nbits.so.1"
+rename libgcc_s.so.1 "$stage/bin/nbits" "$private"/*.so*
 
 cd "$BUILD_WORKING_DIRECTORY"

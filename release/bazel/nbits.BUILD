@@ -11,3 +11,9 @@ filegroup(
         "share/nbits/testdata/**",
     ]),
 )
+
+# These are plain files, so that this package needs no rules for C.
+filegroup(
+    name = "headers",
+    srcs = glob(["include/*.h"]),
+)

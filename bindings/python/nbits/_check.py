@@ -1,4 +1,4 @@
-"""Judges Python functions on the suites. The nbits command makes the cases and gives the verdicts."""
+"""Judges Python functions on the suites. The nbits command makes the cases and the verdicts."""
 
 import json
 import os
@@ -82,7 +82,7 @@ def check(
     html: File | None = None,
     junit: File | None = None,
 ) -> Report:
-    """Judges a function for either operator, or both. The keywords are the options of `nbits check`.
+    """Judges a function for either operator, or both. The keywords are options of `nbits check`.
 
     A function is called as `kernel(A, B, scales, zero_points=, g_idx=, bias=, **attributes)` or as
     `kernel(data, indices, scales, zero_points=, **attributes)`, on the calling thread. It is given

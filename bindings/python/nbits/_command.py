@@ -80,6 +80,7 @@ def run_check(kernels: Mapping[str, Kernel], arguments: Sequence[str]) -> tuple[
                 raise
         if command.returncode not in (0, 1):
             message = errors.decode(errors="replace").rpartition("nbits: ")[2].strip()
+            message = message.partition("\nRun with --help")[0]
             raise Error(message or f"the nbits command ended with status {command.returncode}")
         output.seek(0)
         return command.returncode == 0, output.read().decode(errors="replace")

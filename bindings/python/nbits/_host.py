@@ -74,7 +74,8 @@ class Host:
         slots = list(inputs.items())
         required = [array for _, array in slots[:_POSITIONAL]]
         try:
-            result = kernel(*required, **dict(slots[_POSITIONAL:]), **attributes)
+            with np.errstate(all="ignore"):  # Some cases overflow on purpose.
+                result = kernel(*required, **dict(slots[_POSITIONAL:]), **attributes)
             output = as_array(result)
         except NotImplementedError as error:
             self._reply(_REFUSED, str(error) or _account(error))

@@ -93,7 +93,7 @@ class Node:
             ),
             len(attributes),
             (POINTER(_library.Tensor) * len(layouts))(
-                *(tensor and pointer(tensor) for tensor in self.tensors)
+                *(pointer(t) if t else POINTER(_library.Tensor)() for t in self.tensors)
             ),
             len(layouts),
         )
@@ -128,7 +128,7 @@ def node_for(op: str, attributes: Mapping[str, Any], layouts: Sequence[Layout | 
 def bind(
     op: str, attributes: Mapping[str, Any], *operands: Operand
 ) -> tuple[Node, list[Array | None]]:
-    """Returns a valid node that points at the operands, and the arrays that must outlive its use."""
+    """Returns a valid node that points at the operands, and arrays that must outlive its use."""
     arrays = arrays_of(*operands)
     node = node_for(op, attributes, layouts_of(arrays))
     node.point_at(arrays)

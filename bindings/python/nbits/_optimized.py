@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 import threading
-import weakref
-from ctypes import c_void_p
+from collections.abc import Callable
+from ctypes import CDLL, c_void_p
 from typing import TYPE_CHECKING
 
 from ._arrays import Array, Operand
@@ -32,16 +32,21 @@ class _Handle:
 
     def __init__(self, options: Options) -> None:
         self.pointer = c_void_p()
-        ensure(library.nbits_context_create(options, self.pointer))
         self.process = os.getpid()
         self.lock = threading.Lock()
-        # At exit, a daemon thread may still be inside a call.
-        weakref.finalize(self, self._destroy, self.pointer, self.process).atexit = False
+        ensure(library.nbits_context_create(options, self.pointer))
 
-    @staticmethod
-    def _destroy(pointer: c_void_p, process: int) -> None:
-        if process == os.getpid():
-            library.nbits_context_destroy(pointer)
+    # The defaults keep what this needs alive while the interpreter shuts down.
+    def __del__(self, c: CDLL = library, getpid: Callable[[], int] = os.getpid) -> None:
+        if self.process == getpid():
+            c.nbits_context_destroy(self.pointer)
+
+
+class _Weights(c_void_p):
+    """An nbits_weights, which is destroyed with this pointer."""
+
+    def __del__(self, c: CDLL = library) -> None:
+        c.nbits_weights_destroy(self)
 
 
 class Context:
@@ -133,13 +138,12 @@ class PreparedMatMul:
         self._layouts = layouts_of(weights)
         self._attributes = attributes
         self._context = context
-        self._weights = c_void_p()
+        self._weights = _Weights()
         node = node_for(MATMUL, attributes, [UNKNOWN, *self._layouts])
         node.point_at([None, *weights])
         handle = _handle(context)
         with handle.lock:
             ensure(library.nbits_prepare(handle.pointer, node.struct, self._weights))
-        weakref.finalize(self, library.nbits_weights_destroy, self._weights).atexit = False
 
     def __call__(self, A: Operand, bias: Operand = None) -> Array:
         a, addend = given = arrays_of(A, bias)

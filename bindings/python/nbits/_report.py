@@ -30,5 +30,5 @@ class Report(str):
 
     @property
     def findings(self) -> list[dict[str, Any]]:
-        """The failures in groups, the worst first, each with its `cause`, `traits` and `cases`."""
+        """The failures by cause, worst first, each with its `cause`, `traits` and `cases`."""
         return list(self.json["findings"])

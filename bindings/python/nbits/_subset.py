@@ -10,10 +10,6 @@ Subset: TypeAlias = Mapping[str, Value | Iterable[Value]] | str | Iterable[str]
 _MOST_VALUES = 10_000
 
 
-def _spelt(value: Value) -> str:
-    return ("yes" if value else "no") if isinstance(value, bool) else str(value)
-
-
 def _conditions_on(key: str, values: Value | Iterable[Value]) -> list[str]:
     if isinstance(values, str) or not isinstance(values, Iterable):
         values = [values]
@@ -25,7 +21,7 @@ def _conditions_on(key: str, values: Value | Iterable[Value]) -> list[str]:
             return [f"{key}>={least}", f"{key}<={most}", *multiples]
         if values[_MOST_VALUES:]:
             raise ValueError(f"{key} is {values}, expected it to start at a multiple of its step")
-    listed = ",".join(map(_spelt, values))
+    listed = ",".join(map(str, values))
     if not listed:
         raise ValueError(f"only has no value for {key}, expected at least one")
     return [f"{key}={listed}"]

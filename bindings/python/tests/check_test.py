@@ -143,6 +143,14 @@ def test_the_groups_share_out_the_cases():
 def test_known_failures_and_files(tmp_path):
     known, page = tmp_path / "known.txt", tmp_path / "report.html"
     known.write_text(f"{ONE} crashed\n")
-    report = nbits.check(raising(KeyError()), filter=ONE, known_failures=known, html=page)
+
+    def kernel(*inputs, **named):
+        if named["N"] == 6:
+            raise KeyError
+        return right(*inputs, **named)
+
+    cases = [ONE, "matmul-f32-b4-bs32-l0-m1-k64-n8-cancel"]
+    assert not nbits.check(kernel, filter=cases).ok
+    report = nbits.check(kernel, filter=cases, known_failures=known, html=page)
     assert report.ok and report.failures
     assert "KeyError" in page.read_text()

@@ -47,7 +47,7 @@ def test_a_session_runs_on_the_plug_in():
 
 
 def versions_needed(path):
-    """Gives each symbol version that a program or a library asks of another, with that one's name."""
+    """Gives each symbol version that a file asks of a library, with the library's name."""
     headers = output_of(os.environ.get("OBJDUMP", "objdump"), "--private-headers", path)
     for library, lines in re.findall(r"required from (\S+):\n((?: +0x.*\n)+)", headers):
         for family, number in re.findall(r"([A-Z]+)_([\d.]+)$", lines, re.MULTILINE):
@@ -57,16 +57,13 @@ def versions_needed(path):
 def test_nothing_needs_more_than_manylinux_2_28_has():
     programs = [path for path in nbits.PREFIX.glob("[bl]i[nb]/**/*") if path.is_file()]
     programs = [path for path in programs if path.read_bytes().startswith(b"\x7fELF")]
-    glibc = {v for path in programs for _, family, v in versions_needed(path) if family == "GLIBC"}
     assert len(programs) > 10
-    assert max(glibc) <= (2, 28)
-
-    # Inside another program, these may meet the system's C++ runtime, which is that of GCC 8.
+    bundled = {path.name for path in programs}
+    # The C++ runtime of such a system is that of GCC 8.
     newest = {"GLIBC": (2, 28), "GLIBCXX": (3, 4, 24), "CXXABI": (1, 3, 11), "GCC": (7, 0, 0)}
-    for path in [
-        *nbits.PREFIX.glob("lib/libnbits*.so*"),
-        *nbits.PREFIX.glob("lib/nbits/*-nbits.*"),
-    ]:
-        if path in programs:
-            for library, family, version in versions_needed(path):
-                assert "-nbits." in library or version <= newest[family], (path, library)
+    needs = [(path.name, *need) for path in programs for need in versions_needed(path)]
+    from_system = [need for need in needs if need[1] not in bundled]
+    assert any(family == "GLIBC" for _, _, family, _ in from_system)
+    assert not [need for need in from_system if need[3] > newest[need[2]]]
+    # The loader would take the system's library for one of ours that had its name.
+    assert not bundled & {"libstdc++.so.6", "libgcc_s.so.1"}
