@@ -30,7 +30,7 @@ Result<Tensor> OutputTensor(std::string_view name, const nbits_tensor* output) {
   if (!operand.bytes || !operand.type.shape) {
     return Fail("{} has no data or no rank, expected a whole tensor", name);
   }
-  const Tensor tensor = {operand.type.element, *KnownDims(*operand.type.shape), *operand.bytes};
+  Tensor tensor = {operand.type.element, *KnownDims(*operand.type.shape), *operand.bytes};
   NBITS_TRY(CheckTensor(name, tensor));
   return tensor;
 }
@@ -61,7 +61,7 @@ Result<std::optional<std::string>> CompareOutput(const nbits_node* node, nbits_p
 
   if (const std::optional<judge::Mismatch> mismatch = judge::Compare(got, expectation)) {
     counts.wrong = mismatch->element ? mismatch->wrong_elements : counts.elements;
-    const std::string message = Format("{} {}", name, mismatch->message);
+    std::string message = Format("{} {}", name, mismatch->message);
     if (mismatch->map.empty()) return message;
     return Format("{}\nWhere the errors (#) lie, with the last axis across:\n  {}", message,
                   Join(mismatch->map, "\n  "));
