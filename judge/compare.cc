@@ -53,6 +53,7 @@ std::optional<Mismatch> Compare(const Tensor& got, const Expectation& expectatio
                         Format("is {} {}, expected {} {}", Name(got.type), ToString(got.dims),
                                Name(expected.type), ToString(expected.dims))};
   }
+  if (std::ranges::equal(got.bytes, expected.bytes)) return std::nullopt;
   Mismatch mismatch;
   const int64_t count = expected.size();
   for (int64_t i = 0; i < count; ++i) {

@@ -48,6 +48,14 @@ double Decode(FloatFormat format, uint32_t bits) {
   return sign * units * PowerOfTwo(exponent - format.fraction_bits);
 }
 
+// Returns the value of each bit pattern of a 16-bit type.
+std::vector<double> AllValues(ElementType type) {
+  std::vector<double> values(1 << 16);
+  for (uint32_t bits = 0; bits < values.size(); ++bits)
+    values[bits] = Decode(FloatFormat::Of(type), bits);
+  return values;
+}
+
 }  // namespace
 
 double PowerOfTwo(int exponent) {
@@ -62,13 +70,25 @@ FloatFormat FloatFormat::Of(ElementType type) {
 
 double RoundTo(ElementType type, double value) {
   const FloatFormat format = FloatFormat::Of(type);
+  // In the normal range, rounding only clears the low bits of a double, perhaps with a carry.
+  const double magnitude = std::abs(value);
+  if (magnitude >= PowerOfTwo(format.min_exponent()) &&
+      magnitude < PowerOfTwo(format.max_exponent())) {
+    const int dropped = 52 - format.fraction_bits;
+    const auto bits = std::bit_cast<uint64_t>(value);
+    const uint64_t below_half = (uint64_t{1} << (dropped - 1)) - 1;
+    return std::bit_cast<double>((bits + below_half + (bits >> dropped & 1)) >> dropped << dropped);
+  }
   return Decode(format, Encode(format, value));
 }
 
 double LoadFloat(ElementType type, Bytes bytes, int64_t index) {
   if (type == ElementType::kDouble) return LoadElement<double>(bytes, index);
   if (type == ElementType::kFloat) return LoadElement<float>(bytes, index);
-  return Decode(FloatFormat::Of(type), LoadElement<uint16_t>(bytes, index));
+  static const std::vector<double> kFloat16Values = AllValues(ElementType::kFloat16);
+  static const std::vector<double> kBfloat16Values = AllValues(ElementType::kBfloat16);
+  const auto& values = type == ElementType::kFloat16 ? kFloat16Values : kBfloat16Values;
+  return values[LoadElement<uint16_t>(bytes, index)];
 }
 
 std::vector<double> LoadFloats(ElementType type, Bytes bytes) {
