@@ -3,7 +3,6 @@
 #ifndef NBITS_CONFORMANCE_QUALITY_DIGESTS_H_
 #define NBITS_CONFORMANCE_QUALITY_DIGESTS_H_
 
-#include <cstdint>
 #include <map>
 #include <string>
 
@@ -11,8 +10,10 @@
 
 namespace nbits::conformance {
 
-// Returns, for each group, a hash of its cases' ids, operands, outputs and tolerances.
-Result<std::map<std::string, uint64_t>> Digests(const Suite& suite);
+// Returns the line of a file of digests for each group, as "<data> <nodes> <group>". The first hash
+// covers the cases' ids, operands, outputs and tolerances. The second covers their nodes with their
+// attributes, and all that is in subgraphs and functions.
+Result<std::map<std::string, std::string>> DigestLines(const Suite& suite);
 
 }  // namespace nbits::conformance
 

@@ -9,12 +9,21 @@ namespace {
 
 void ExpectDigests(const Suite& suite, const Path& path) {
   const MappedFile file = Must(MapFile(path));
-  const auto digests = Must(Digests(suite));
-  for (const auto& [group, digest] : digests) {
-    EXPECT_TRUE(file.text().contains(Format("{:016x} {}\n", digest, group)))
-        << group << " has changed";
+  const auto digests = Must(DigestLines(suite));
+  for (const auto& [group, line] : digests) {
+    EXPECT_TRUE(file.text().contains(line)) << group << " has changed";
   }
   EXPECT_EQ(std::ranges::count(file.text(), '\n'), digests.size());
+}
+
+TEST(Digests, NoticeAnAttributeThatChangesNoOutputOfTheFullSuite) {
+  const Entry entry = GeneratedSuite(SuiteName::kFull)[0];
+  const auto changed = [&]() -> Result<Case> {
+    Case c = NBITS_TRY(entry.make());
+    c.model.graph.nodes[0].attributes.push_back({"weight_prepacked", 0});
+    return c;
+  };
+  EXPECT_NE(Must(DigestLines({entry})), Must(DigestLines({{entry.info, changed}})));
 }
 
 TEST(Digests, OfTheFullSuite) {

@@ -155,8 +155,7 @@ Status AddDigests(Suite suite, const Path& path) {
                          .value_or("");
   std::erase_if(suite,
                 [&](const Entry& entry) { return text.contains(" " + entry.info.group + "\n"); });
-  for (const auto& [group, digest] : NBITS_TRY(Digests(suite)))
-    text += Format("{:016x} {}\n", digest, group);
+  for (const auto& [group, line] : NBITS_TRY(DigestLines(suite))) text += line;
   return WriteFile(path, text);
 }
 
