@@ -75,6 +75,9 @@ expect 0 " of full,layers,graphs where *--suite large" check --only op=MatMulNBi
   --only bits=2 --only level=4 --only K=64 --only 'N<=8' --only 'M<=2'
 expect 2 "--only 'bit=4': found the key 'bit', expected one of op, type" check --only bit=4
 expect 2 "found no case in" check --only 'K>=9' --only 'K<=8' --only op=MatMulNBits
+expect 2 "no case with the key K meets --only" check --only 'K%128=0' --only 'K<=100' --suite graphs
+expect 2 "excludes the class valid" hunt --only class=malformed
+expect 1 "0 failed" hunt --seconds 0.05 --only M=0 --only op=MatMulNBits
 expect 0 "1 case of --id" check --id matmul-f32-b4-bs64-l4-m5-k4160-n77-zp-layer
 expect 2 "the nearest is" check --id matmul-f32-b4-bs64-l4-m5-k4160-n77
 expect 0 "Wrote" export subset --suite golden --only bits=8 --only type=FLOAT16

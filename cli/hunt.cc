@@ -72,8 +72,8 @@ Result<int> Hunt(const HuntArguments& arguments) {
   next.append_range(ProfileArguments(arguments.profile));
   std::cout << Format("Not reached: real sizes; nodes in graphs.\nTo go further: {}\n",
                       CommandLine(next));
-  // A runtime that refuses everything has shown nothing.
-  return counts.failed > 0 || counts.unsupported == counts.tried ? 1 : 0;
+  // A runtime that refuses all but empty cases has shown nothing.
+  return counts.failed > 0 || counts.earned == 0 ? 1 : 0;
 }
 
 }  // namespace nbits::cli

@@ -46,6 +46,23 @@ Result<Suite> NamedSuites(const std::vector<std::string>& names,
   return suite;
 }
 
+// Conditions that no case of one operator can meet must not pass on the other operator's cases.
+Status CheckEachKeyIsMet(const Suite& suite, const conformance::Subset& subset) {
+  for (const conformance::Family* family : conformance::Families()) {
+    if (!subset.Admits(conformance::feature::kOperator, family->schema.name)) continue;
+    for (const conformance::Domain& domain : family->features) {
+      const auto has_key = [&](const conformance::Entry& entry) {
+        return entry.info.features.Find(domain.feature->name) != nullptr;
+      };
+      if (subset.HasConditionOn(*domain.feature) && std::ranges::none_of(suite, has_key)) {
+        return Fail("no case with the key {} meets --only, expected conditions that some meet",
+                    domain.feature->name);
+      }
+    }
+  }
+  return {};
+}
+
 }  // namespace
 
 std::vector<std::string> SuiteNames() {
@@ -66,6 +83,7 @@ Result<Suite> SuiteChoice::Load() const {
                     : Restricted(NBITS_TRY(conformance::ReadSuite(directory)), subset);
   if (suite.empty())
     return Fail("found no case in {}, expected conditions that some meet", Label());
+  NBITS_TRY(Within(Label(), CheckEachKeyIsMet(suite, subset)));
   return suite;
 }
 

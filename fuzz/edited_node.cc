@@ -8,6 +8,7 @@
 #include "conformance/operators/families.h"
 #include "conformance/operators/matmul/recipe.h"
 #include "fuzz/target.h"
+#include "schema/gather_block_quantized.h"
 
 namespace nbits::fuzz {
 namespace {

@@ -161,11 +161,13 @@ Result<std::vector<Session::Binding>> Session::RunNode(const GraphNode& node,
     for (Binding& result : results) result.constant = false;
     return results;
   }
+  std::vector<std::string_view> quantized;
+  for (const Operator* op : Operators()) quantized.push_back(op->schema.name);
   return Fail(
-      "found this operator with {} inputs, expected com.microsoft MatMulNBits or "
-      "GatherBlockQuantized, or Add, Cast, Constant, Gather, Identity, If, Mul, Relu or Reshape, "
-      "or a function of the model",
-      in.size());
+      "found this operator with {} inputs, expected com.microsoft {}, or Add, Cast, Constant, "
+      "Gather, "
+      "Identity, If, Mul, Relu or Reshape, or a function of the model",
+      in.size(), Join(quantized, " or "));
 }
 
 Result<std::vector<Session::Binding>> Session::RunGraph(const Graph& graph, Bindings bindings) {

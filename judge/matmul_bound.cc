@@ -215,19 +215,19 @@ double Tolerance(const Row& row, const Column& column, const Sums& sums,
   const double E = ErrorBound(row, column, sums, bias, type, liberties);
   double low = y - E;
   double high = y + E;
-  if (RoundTo(type, low) == kInfinity || RoundTo(type, high) == -kInfinity) return 0;
-  if (column.overflows || sums.V + std::abs(bias) >= 0x1p127) return kInfinity;
-  if (liberties.sums_in_own_type && std::isinf(RoundTo(type, sums.Q + E))) return kInfinity;
-
+  bool product_overflows = false;
   if (optional_bias && type != kFloat) {
     // The product may be rounded to T first. The addition is then exact only if that did nothing.
     const double least = RoundTo(type, sums.p - E);
     const double most = RoundTo(type, sums.p + E);
     const double slack = E == 0 && least == sums.p ? 0 : kU;
-    low = std::min(low, least + bias - slack * std::abs(least + bias));
-    high = std::max(high, most + bias + slack * std::abs(most + bias));
-    if (std::isinf(least) || std::isinf(most)) return kInfinity;
+    if (std::isfinite(least)) low = std::min(low, least + bias - slack * std::abs(least + bias));
+    if (std::isfinite(most)) high = std::max(high, most + bias + slack * std::abs(most + bias));
+    product_overflows = std::isinf(least) || std::isinf(most);
   }
+  if (RoundTo(type, low) == kInfinity || RoundTo(type, high) == -kInfinity) return 0;
+  if (product_overflows || column.overflows || sums.V + std::abs(bias) >= 0x1p127) return kInfinity;
+  if (liberties.sums_in_own_type && std::isinf(RoundTo(type, sums.Q + E))) return kInfinity;
   const double expected = RoundTo(type, y);
   if (std::isinf(expected)) return kInfinity;
   return std::max(expected - RoundTo(type, low), RoundTo(type, high) - expected);

@@ -70,6 +70,11 @@ TEST(Bound, JudgesOverflowOnlyWhereItIsCertain) {
   EXPECT_EQ((Element{.a = {1, kInfinity}, .level = 4}.Tolerance()), kInfinity);
 }
 
+TEST(Bound, DoesNotDemandAnOverflowThatRoundingTheProductAvoids) {
+  // The product 65517 may become 65504 first, and stay that after the bias. Exactly it overflows.
+  EXPECT_EQ((Element{.a = {21824, 15}, .type = kFloat16, .bias = 4}.Tolerance()), kInfinity);
+}
+
 TEST(Bound, RelaxedAddsNothingToFloatAtLevel0) {
   const Element single = {.a = {0.1, 0.7}};
   EXPECT_EQ(single.Tolerance(Liberties::Relaxed(kFloat)), single.Tolerance());

@@ -27,6 +27,7 @@ class Subset {
                               std::span<const Domain> known);
 
   bool is_everything() const { return limits_.empty(); }
+  bool HasConditionOn(const Feature& feature) const { return limits_.contains(feature.name); }
 
   bool Admits(CaseClass kind) const;
   bool Admits(const Features& features) const;

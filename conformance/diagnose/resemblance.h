@@ -27,7 +27,7 @@ struct PrecisionVerdict {
   using Losses = std::bitset<std::size(kPrecisionLosses)>;
 
   Losses excuses;   // The outputs are right if this loss is permitted.
-  Losses evidence;  // They are, and the tolerances are still tight enough for that to mean much.
+  Losses evidence;  // They are right with this loss, under tolerances that are still tight.
 };
 PrecisionVerdict JudgePrecision(const CaseResult& result, Case c);
 

@@ -46,7 +46,7 @@ class Traits {
  public:
   explicit Traits(std::span<const CaseInfo* const> cases);
 
-  // Returns a few traits that all of `group` have, and as few of `others` as can be.
+  // Returns a few traits that are shared by all of `group` and by the fewest of `others`.
   // Given `failing` cases, it takes only plain traits, and stops once three in four of the cases
   // that fit are failing ones.
   Description Common(const CaseSet& group, const CaseSet& others,

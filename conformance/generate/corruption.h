@@ -13,13 +13,13 @@ namespace nbits::conformance {
 struct Corruption {
   enum class Kind {
     kAttribute,  // An attribute gets another value.
-    kUnset,
-    kResize,  // One dimension of an operand changes, with data to match.
-    kRank,
-    kRetype,
-    kOmit,
-    kClaim,  // One dimension changes, and the data does not.
-    kTruncate,
+    kUnset,      // An attribute is left out.
+    kResize,     // One dimension of an operand changes, with data to match.
+    kRank,       // An operand gains or loses a dimension.
+    kRetype,     // An operand gets another element type.
+    kOmit,       // An operand is left out.
+    kClaim,      // One dimension changes, and the data does not.
+    kTruncate,   // An operand's data lacks its last element.
   };
 
   Kind kind = Kind::kAttribute;

@@ -8,7 +8,7 @@
 namespace nbits::conformance {
 namespace {
 
-constexpr Cost kMostCost = {.bytes = 8e9, .work = 1e12};
+constexpr Cost kMostCost = {.memory = 8e9, .work = 1e12};
 
 }  // namespace
 
@@ -74,15 +74,17 @@ Result<Recipe> ParseId(std::string_view id) {
   }
   if (!IsAffordable(*recipe)) {
     const Cost cost = recipe->Estimate();
-    return Fail("{} would take about {:.2g} bytes and {:.2g} steps, expected at most {:g} and {:g}",
-                id, cost.bytes, cost.work, kMostCost.bytes, kMostCost.work);
+    return Fail(
+        "{} would take about {:.2g} bytes of memory and {:.2g} steps, expected at most {:g} and "
+        "{:g}",
+        id, cost.memory, cost.work, kMostCost.memory, kMostCost.work);
   }
   return *recipe;
 }
 
 bool IsAffordable(const Recipe& recipe) {
   const Cost cost = recipe.Estimate();
-  return cost.bytes <= kMostCost.bytes && cost.work <= kMostCost.work;
+  return cost.memory <= kMostCost.memory && cost.work <= kMostCost.work;
 }
 
 bool IsInside(const Recipe& recipe, const Subset& subset) {

@@ -20,7 +20,8 @@
 
 namespace nbits::conformance {
 
-// This says what a valid case can contribute to the golden suite.
+// update_golden picks cases of `full` until golden has every pair of feature classes and every
+// goal, and prefers cases with few unusual features. This says what one valid case offers it.
 struct Coverage {
   // These are the case's features, with sizes sorted into a few classes. Golden has every pair.
   Features classes;
@@ -49,7 +50,7 @@ struct Family {
   const NumberFeature& rows;  // This one counts the rows of a call.
   // The product of these counts the weights.
   std::vector<const NumberFeature*> weight_sizes;
-  // This one counts the terms of one output element. It is null if there is only one.
+  // This one is the length of the reduction, such as K. It is null if the operator sums nothing.
   const NumberFeature* depth = nullptr;
 
   // Adds the operator's cases of a suite.

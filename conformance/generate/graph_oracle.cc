@@ -109,7 +109,10 @@ class BoundingBackend final : public graph::Backend {
                                      second.error_per_addend * std::abs(a)
                                : std::abs(a) * b_error + std::abs(b) * a_error + a_error * b_error;
       const bool rounds = error > 0 || reference::LoadFloat(y.type, y.bytes, i) != exact;
-      errors[i] = rounds ? error + Spacing(y.type, std::abs(exact) + error) : 0;
+      // An input without a bound leaves the result without one, even where the other factor is 0.
+      errors[i] = std::isinf(a_error + b_error) ? INFINITY
+                  : rounds                      ? error + Spacing(y.type, std::abs(exact) + error)
+                                                : 0;
     }
     return errors;
   }

@@ -122,10 +122,12 @@ class Kinds {
 class Hunter {
  public:
   Hunter(Runtime& runtime, const HuntOptions& options, const HuntReport& found)
-      : shrinker_(runtime, options), found_(found) {}
+      : subset_(options.subset), shrinker_(runtime, options), found_(found) {}
 
   Status TryValid(const Recipe& recipe) {
     CaseResult result = NBITS_TRY(shrinker_.Run(EntryOf(recipe, "hunt")));
+    counts.earned +=
+        result.Earned() && (!result.refused || result.entry.info.kind != CaseClass::kValid);
     if (!Count(result.verdict)) return {};
     const Failure minimal = NBITS_TRY(shrinker_.Shrink({recipe, std::move(result)}, std::nullopt));
     return kinds_.Add(minimal.result) ? Save(minimal) : Status();
@@ -133,7 +135,7 @@ class Hunter {
 
   Status TryCorrupted(const Recipe& intact, const Corruption& corruption) {
     const std::optional<Entry> entry = Corrupt(intact, corruption);
-    if (!entry) return {};
+    if (!entry || !subset_.Admits(entry->info.kind)) return {};
     // Only if the intact case passes is the corruption to blame, or a refusal to the runtime's
     // credit.
     if (NBITS_TRY(shrinker_.Run(EntryOf(intact, "hunt"))).verdict != Verdict::kPass) {
@@ -141,6 +143,8 @@ class Hunter {
       return {};
     }
     CaseResult result = NBITS_TRY(shrinker_.Run(*entry));
+    counts.earned +=
+        result.Earned() && (!result.refused || result.entry.info.kind != CaseClass::kValid);
     if (!Count(result.verdict)) return {};
     const BrokenRule broken = {std::string(entry->info.op()), entry->info.rule, result.verdict};
     if (++counts.by_rule[broken] > 1) return {};
@@ -168,6 +172,7 @@ class Hunter {
     return found_(minimal.result, cases);
   }
 
+  const Subset& subset_;
   Shrinker shrinker_;
   Kinds kinds_;
   const HuntReport& found_;
@@ -190,6 +195,12 @@ Result<Recipe> DrawInside(const HuntOptions& options, const Runtime& runtime, Ra
 
 Result<HuntCounts> Hunt(Runtime& runtime, const HuntOptions& options, const HuntReport& found,
                         const std::function<void(const HuntCounts&)>& progress) {
+  const Subset& subset = options.subset;
+  if (options.malformed ? !subset.Admits(CaseClass::kMalformed)
+                        : !subset.Admits(CaseClass::kValid)) {
+    return Fail("--only excludes the class {}, expected conditions that admit what is hunted",
+                options.malformed ? "malformed" : "valid");
+  }
   const auto start = std::chrono::steady_clock::now();
   Hunter hunter(runtime, options, found);
   Random random(options.seed);

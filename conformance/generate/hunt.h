@@ -35,6 +35,7 @@ struct HuntCounts {
   int64_t tried = 0;
   int64_t unsupported = 0;
   int64_t failed = 0;
+  int64_t earned = 0;  // These passes show something. See CaseResult::Earned.
   int64_t distinct = 0;
   std::map<BrokenRule, int64_t> by_rule;  // This counts the failures on corrupted cases.
 };

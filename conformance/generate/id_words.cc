@@ -10,8 +10,13 @@
 namespace nbits::conformance {
 namespace {
 
-// Returns the dimensions after `prefix`, if their product is far from overflowing.
-std::optional<Dims> ParseShape(std::string_view word, std::string_view prefix) {
+// Two shapes together stay within the validator's rank, and a shape's size is far from overflowing.
+constexpr size_t kMostDimensions = kMaxRank / 2;
+constexpr double kMostElements = 0x1p48;
+constexpr double kLargestNumber = 0x1p62;
+
+// Returns the dimensions after `prefix`, if their product is at most `most`.
+std::optional<Dims> ParseShape(std::string_view word, std::string_view prefix, double most) {
   if (!absl::ConsumePrefix(&word, prefix)) return std::nullopt;
   Dims dims;
   double product = 1;
@@ -19,7 +24,7 @@ std::optional<Dims> ParseShape(std::string_view word, std::string_view prefix) {
     if (!absl::SimpleAtoi(text, &dims.emplace_back())) return std::nullopt;
     product *= static_cast<double>(std::max<int64_t>(dims.back(), 1));
   }
-  return product <= 0x1p62 ? std::optional(dims) : std::nullopt;
+  return product <= most && dims.size() <= kMostDimensions ? std::optional(dims) : std::nullopt;
 }
 
 }  // namespace
@@ -58,7 +63,7 @@ std::optional<ElementType> IdReader::TakeType() {
 
 std::optional<int64_t> IdReader::TakeNumber(std::string_view prefix,
                                             const std::vector<int64_t>& allowed) {
-  const std::optional<Dims> dims = ParseShape(Peek(), prefix);
+  const std::optional<Dims> dims = ParseShape(Peek(), prefix, kLargestNumber);
   if (!dims || dims->size() != 1) return std::nullopt;
   if (!allowed.empty() && !std::ranges::contains(allowed, dims->front())) return std::nullopt;
   ++next_;
@@ -66,7 +71,7 @@ std::optional<int64_t> IdReader::TakeNumber(std::string_view prefix,
 }
 
 std::optional<Dims> IdReader::TakeShape(std::string_view prefix) {
-  std::optional<Dims> dims = ParseShape(Peek(), prefix);
+  std::optional<Dims> dims = ParseShape(Peek(), prefix, kMostElements);
   if (dims) ++next_;
   return dims;
 }

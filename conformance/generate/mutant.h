@@ -49,7 +49,8 @@ struct Mutant {
   // The mistake itself makes NaN. Other mutants give NaN only by reading stray memory.
   bool makes_nan = false;
 
-  // Returns whether the mutant is also tried on each fast path by itself.
+  // Returns whether the mutant is also tried confined: wrong on one fast path, and right on the
+  // rest.
   bool confined() const { return needs_large.empty() && !unchecked; }
   bool ShowsOn(const FastPath& path) const;
 };

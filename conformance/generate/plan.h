@@ -3,7 +3,7 @@
 // A released case keeps its id, its bytes and its group. Two rules see to that:
 //
 // - A group crosses some settings in full, and draws the others from a generator that is seeded by
-//   the group's name and the crossed ones. So no group depends on another.
+//   the group's name and the values of the crossed settings. So no group depends on another.
 // - A case that two groups have belongs to the group that was released first.
 //
 // New cases therefore go into new groups. The digests in testdata/ notice any other change.
@@ -26,6 +26,7 @@ namespace nbits::conformance {
 enum class SuiteName { kFull, kLayers, kGraphs, kLarge };
 inline constexpr std::string_view kSuiteNames[] = {"full", "layers", "graphs", "large"};
 
+// These are the releases 0.1.0 and 0.2.0, and the one that is being worked on.
 enum class Release { k010, k020, kNext };
 
 // A refusal is a malformed or outside case. It is a valid case, its twin, with one thing changed.

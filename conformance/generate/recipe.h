@@ -25,8 +25,9 @@ namespace nbits::conformance {
 
 // This estimates what a case takes, before it is made.
 struct Cost {
-  double bytes = 0;  // The case takes about so many on disk.
-  double work = 0;   // Making and running it takes about so many nanoseconds. Types do not count.
+  double bytes = 0;   // The case takes about so many on disk.
+  double memory = 0;  // Making and running it takes about so many bytes.
+  double work = 0;    // Making and running it takes about so many nanoseconds. Types do not count.
 };
 
 class Recipe {
@@ -46,7 +47,8 @@ class Recipe {
   // other calls that a kernel gets, where they differ, for those must be in a subset too.
   std::vector<Features> OtherCalls() const { return self_->OtherCalls(); }
 
-  // Returns a like recipe that is inside the subset, as far as the operator knows how to get there.
+  // Returns a similar recipe inside the subset. Some features cannot be moved, so the result may
+  // still be outside, which IsInside of entries.h tells.
   Recipe MovedInto(const Subset& subset, Random& random) const {
     return self_->MovedInto(subset, random);
   }

@@ -89,6 +89,40 @@ TEST(Ids, AFaultyOneIsNamed) {
               HasSubstr("such as"));
 }
 
+TEST(Ids, OneThatWouldExhaustMemoryOrTheRankIsRefused) {
+  std::string high_rank = "1";
+  for (int i = 1; i < kMaxRank; ++i) high_rank += "x1";
+  for (const std::string& id : std::vector<std::string>{
+           "matmul-f32-b4-bs32-l0-m" + high_rank + "-k32-n1-repeated-exact-relu",
+           "matmul-f32-b4-bs32-l0-m0x72057594037927936-k8-n1-resized-exact",
+           "matmul-f32-b4-bs32-l0-m0x20000000-k64-n1-resized-exact",
+           "matmul-f32-b4-bs32-l0-m400000-k4096-n1-dense",
+           "matmul-f32-b4-bs32-l4-m1000-k65536-n1-layer",
+           "gather-f32-b2-bs16-t2000000000x4-i64-x1-inrange"}) {
+    EXPECT_THAT(Complaint(ParseId(id)), HasSubstr("expected")) << id;
+  }
+}
+
+TEST(Graphs, AFactorWithoutABoundLeavesTheProductWithoutOne) {
+  Case c = Must(
+      EntryOf(Must(ParseId("matmul-f16-b4-bs32-l0-m1-k65536-n8-repeated-exact-gated")), "").make());
+  Must(Loosen(c, Liberties::Relaxed));
+  EXPECT_EQ(CountElements(c).not_judged, CountElements(c).all);
+}
+
+TEST(Subset, HoldsForASecondNodeToo) {
+  const auto inside = [](const MatMulRecipe& recipe, const std::string& condition) {
+    return IsInside(recipe, Must(Where({condition})));
+  };
+  const Slots fed = Only(matmul::kA) | Only(matmul::kScales);
+  EXPECT_TRUE(inside({.fed = fed}, "scales_source=input"));
+  EXPECT_FALSE(inside({.fed = fed, .use = Use::kShared}, "scales_source=input"));
+  EXPECT_FALSE(inside({.graph = Surroundings::kOtherLevel}, "level=0"));
+  EXPECT_TRUE(inside({.graph = Surroundings::kTiedTable}, "index_type=INT64"));
+  EXPECT_FALSE(inside({.graph = Surroundings::kTiedTable}, "index_type=INT32"));
+  EXPECT_FALSE(inside({.values = MatMulValues::kLayer}, "use=once"));
+}
+
 TEST(Subset, ReadsConditionsInAnyCaseAndNamesTheFaultyOnes) {
   const Subset subset =
       Must(Where({"TYPE=float, Float16", "k >= 64", "K<=256", "K%32=0", "k%48=0"}));

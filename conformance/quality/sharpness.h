@@ -24,7 +24,8 @@ struct Confinement {
   size_t tried = 0;
   size_t exempt = 0;
   std::vector<std::string> survivors;
-  std::vector<std::string> false_exemptions;  // A sample of the path's cases shows it after all.
+  std::vector<std::string>
+      false_exemptions;  // These were declared invisible, but a case shows them.
 };
 Result<Confinement> Confine(const Suite& suite);
 

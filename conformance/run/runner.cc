@@ -214,21 +214,23 @@ Result<Chosen> Choose(const Suite& suite, const std::vector<std::string>& patter
       runtime->info().name, Counted(left_out, "case"));
 }
 
+bool CaseResult::Earned() const {
+  return verdict == Verdict::kPass && (refused || elements.not_judged < elements.all);
+}
+
 size_t Report::Count(Verdict verdict) const {
   return std::ranges::count(results, verdict, &CaseResult::verdict);
 }
 
 bool Report::HasEvidence() const {
   if (results.empty()) return chosen > 0;
-  // A runtime passes an outside case by merely surviving it, which cannot excuse its failures.
-  const auto survived = [](const CaseResult& r) {
-    return r.verdict == Verdict::kPass && r.entry.info.kind == CaseClass::kOutside && !r.refused;
+  // A runtime passes an outside case by merely surviving it, and an empty one by giving its shape.
+  // Such passes cannot excuse its failures, so they count only if the run has nothing else.
+  const auto computed_nothing = [](const CaseResult& r) {
+    return r.verdict == Verdict::kPass && r.elements.all == 0;
   };
-  const auto earned = [&](const CaseResult& r) {
-    const bool unjudged = r.elements.all > 0 && r.elements.not_judged == r.elements.all;
-    return r.verdict == Verdict::kPass && !survived(r) && !unjudged;
-  };
-  return std::ranges::any_of(results, earned) || std::ranges::all_of(results, survived);
+  return std::ranges::any_of(results, &CaseResult::Earned) ||
+         std::ranges::all_of(results, computed_nothing);
 }
 
 std::vector<std::string> Sweep::PassedWith(const std::vector<std::string>& failed_with) const {

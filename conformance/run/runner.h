@@ -36,6 +36,9 @@ struct CaseResult {
   std::vector<std::vector<Tensor>> outputs;
   // In a sweep, the case failed under these values of the setting, and passed under the others.
   std::vector<std::string> failed_with;
+
+  // Says whether this is a pass by a refusal, or by at least one element that was judged.
+  bool Earned() const;
 };
 
 // Gives the verdict on one case by itself, without regard to its twin. It leaves `entry.make`

@@ -147,8 +147,11 @@ Cost GatherRecipe::Estimate() const {
   const double runs = repeated ? 3 : 1;
   const auto slice = static_cast<double>(ElementCount(Dims(table.begin() + 1, table.end())));
   const double weights = slice * static_cast<double>(table[0]);
+  const double scales =
+      weights / static_cast<double>(std::clamp<int64_t>(table.back(), 1, format.block_size));
   const auto count = static_cast<double>(ElementCount(index_dims));
   return {.bytes = runs * (weights * (format.bits + 2) / 8 + 4 * count * std::max(slice, 2.0)),
+          .memory = runs * (weights * format.bits / 8 + 13 * scales + 8 * count * (slice + 2)),
           .work = runs * (weights + 30 * count * slice)};
 }
 

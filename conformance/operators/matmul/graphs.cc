@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "conformance/generate/surroundings.h"
-#include "schema/gather_block_quantized.h"
+#include "conformance/operators/gather/recipe.h"
 
 namespace nbits::conformance {
 
@@ -111,6 +111,17 @@ void TieEmbeddings(const MatMulRecipe& r, Case& c) {
     c.model.graph.nodes.push_back(lookup);
   }
   c.model.graph.outputs.push_back({rows, {{f.type}}});
+}
+
+Features FeaturesOfTiedTable(const MatMulRecipe& r) {
+  const MatMulFormat& f = r.format;
+  const GatherRecipe lookup = {.format = {f.bits, f.block_size, f.type},
+                               .table = {f.N, f.blocks() * f.block_size},
+                               .index_dims = {3},
+                               .zero_points = f.zero_points == ZeroPoints::kPacked,
+                               .attributes = GatherAttributes::kDefaults,
+                               .repeated = true};
+  return lookup.Info().features;
 }
 
 void PlanMatMulGraphs(Plan& plan) {

@@ -23,6 +23,9 @@ std::optional<MatMulPartner> PartnerOf(const MatMulRecipe& recipe);
 // Adds the nodes that read B as a table, for Surroundings::kTied and kTiedTable.
 void TieEmbeddings(const MatMulRecipe& recipe, Case& c);
 
+// Returns the features of the GatherBlockQuantized node that the second of those has.
+Features FeaturesOfTiedTable(const MatMulRecipe& recipe);
+
 void PlanMatMulGraphs(Plan& plan);
 
 }  // namespace nbits::conformance

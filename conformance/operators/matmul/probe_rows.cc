@@ -113,6 +113,11 @@ class BatchMaker {
   std::map<std::pair<const RowKind*, int64_t>, std::vector<uint8_t>> made_;
 };
 
+double SpareRuns(const MatMulFormat& f, double M) {
+  return kSpareProducts /
+         ((M + 1) * static_cast<double>(f.N) * (static_cast<double>(f.K) + kWorkOfAnElement));
+}
+
 // Returns the kind that sees the most of K in a single row.
 RowKind WidestRow(const MatMulFormat& f) {
   if (f.accuracy_level == 4) {
@@ -182,10 +187,8 @@ std::vector<Tensor> LayerBatches(const MatMulFormat& f, const Dims& rows, Random
 
   const int64_t M = ElementCount(rows);
   const int64_t count = std::ssize(kinds);
-  const double run_work = static_cast<double>(M + 1) * static_cast<double>(f.N) *
-                          (static_cast<double>(f.K) + kWorkOfAnElement);
-  const auto runs =
-      static_cast<int64_t>(std::min(kSpareProducts / run_work, static_cast<double>(count)));
+  const auto runs = static_cast<int64_t>(
+      std::min(SpareRuns(f, static_cast<double>(M)), static_cast<double>(count)));
   // The first run gives each row the widest view. If the case can pay for no other, and has rows
   // enough, every second row before the tail takes the other kinds in turn.
   const bool only_run = runs == 0 && M >= 2 * count + kTailRows;
@@ -195,6 +198,12 @@ std::vector<Tensor> LayerBatches(const MatMulFormat& f, const Dims& rows, Random
   })};
   if (!only_run) batches.append_range(Batches(f, kinds, rows, runs, random));
   return batches;
+}
+
+double EstimateLayerRows(const MatMulFormat& f, double M) {
+  const double kinds =
+      4 + static_cast<double>(f.K) / kSweepLength + static_cast<double>(f.blocks()) / 8;
+  return M + std::max({M, kinds, M * std::min(SpareRuns(f, M), kinds)});
 }
 
 }  // namespace nbits::conformance

@@ -1,4 +1,5 @@
-// Rows of A that keep the bound sharp at any K. `layers` and `audit` make their inputs from these.
+// Rows of A that keep the bound sharp at any K, which means below the error of one lost term.
+// `layers` and `audit` make their inputs from these.
 //
 // The tolerance of a dense random row grows with K until, at real sizes, zero would pass. It grows
 // with the row's nonzero activations, though, and not with K itself. So a few sparse rows, which
@@ -21,7 +22,7 @@ namespace nbits::conformance {
 struct RowKind {
   enum class Fill {
     kSigns,          // All have one magnitude, a power of two, and random signs.
-    kSignsAndWide,   // So do all but one, a whole multiple of them that no 16-bit type holds.
+    kSignsAndWide,   // Besides those, one has more bits than a 16-bit type holds.
     kEdges,          // They have one magnitude, and lie at both ends of each stride.
     kFullPrecision,  // They use every bit of the type, and lie at random in their strides.
     kPair,           // Two share a block. Any quantizer coarser than 8 bits moves one too far.
@@ -57,6 +58,9 @@ std::vector<Tensor> Batches(const MatMulFormat& format, std::span<const RowKind>
 
 // Returns the A of each data set of a case with the value pattern `layer`.
 std::vector<Tensor> LayerBatches(const MatMulFormat& format, const Dims& rows, Random& random);
+
+// Returns about how many rows those have together, without making them.
+double EstimateLayerRows(const MatMulFormat& format, double M);
 
 }  // namespace nbits::conformance
 

@@ -3,7 +3,7 @@
 #include "conformance/generate/sizes.h"
 #include "conformance/generate/surroundings.h"
 #include "conformance/operators/matmul/graphs.h"
-#include "schema/gather_block_quantized.h"
+#include "conformance/operators/matmul/probe_rows.h"
 
 namespace nbits::conformance {
 namespace {
@@ -141,7 +141,7 @@ CaseInfo MatMulRecipe::Info() const {
       .Set(feature::kScalesShape, shape(flat_scales))
       .Set(feature::kBiasSource, bias ? SourceOf(fed, kBias) : no_bias)
       .Set(feature::kMatMulAttributes, attributes)
-      .Set(feature::kUse, use)
+      .Set(feature::kUse, values == MatMulValues::kLayer ? Use::kRepeated : use)
       .Set(feature::kMatMulValues, values);
   if (f.zero_points != ZeroPoints::kAbsent) {
     info.features.Set(feature::kZeroPointsSource, source(kZeroPoints))
@@ -167,12 +167,15 @@ std::vector<Features> MatMulRecipe::OtherCalls() const {
     for (const int run : {1, 2})
       calls.emplace_back().Set(feature::kM, ElementCount(RowsOfRun(run)));
   }
-  // The partner of a shared case differs from the first node only in its data.
-  if (const auto partner = PartnerOf(*this); partner && use != Use::kShared) {
+  if (use == Use::kShared) {
+    // The second node's own operands are constants.
+    Features& second = calls.emplace_back().Set(feature::kScalesSource, Source::kConstant);
+    if (format.zero_points != ZeroPoints::kAbsent)
+      second.Set(feature::kZeroPointsSource, Source::kConstant);
+  } else if (const auto partner = PartnerOf(*this)) {
     calls.push_back(partner->recipe.Info().features);
   }
-  if (graph == Surroundings::kTiedTable)
-    calls.emplace_back().Set(feature::kOperator, gather::kName);
+  if (graph == Surroundings::kTiedTable) calls.push_back(FeaturesOfTiedTable(*this));
   return calls;
 }
 
@@ -181,16 +184,22 @@ Cost MatMulRecipe::Estimate() const {
   const auto M = static_cast<double>(ElementCount(rows));
   const auto K = static_cast<double>(format.K);
   const auto N = static_cast<double>(format.N);
-  const double codes = N * static_cast<double>(RoundUp(format.K, format.block_size));
+  const double blocks = N * static_cast<double>(format.blocks());
+  const double codes = blocks * static_cast<double>(format.block_size);
   const double weight_bytes = codes * (format.bits + 2) / 8;
   if (values == MatMulValues::kLayer) {
-    // The rows are those of all data sets. Most of the work is that of a SIMD kernel.
-    const double all_rows = 2 * std::max(M, K / 128);
+    // Most of the work is that of a SIMD kernel.
+    const double all_rows = EstimateLayerRows(format, M);
     return {.bytes = weight_bytes + all_rows * (4 * K + 12 * N),
+            .memory = 2 * weight_bytes + 1000 * K + all_rows * (4 * K + 16 * N),
             .work = K * N + 10'000 * K + all_rows * (K * N / 50 + 4 * K + 20 * N)};
   }
-  return {.bytes = runs * (weight_bytes + 4 * M * K + 12 * M * N),
-          .work = runs * (2 * M * K * N + 20 * K * N + 20 * M * K + 60 * M * N)};
+  // Activations, scales and zero points pass through doubles, and the bound keeps more of each.
+  const auto most_rows = static_cast<double>(ElementCount(RowsOfRun(1)));
+  return {
+      .bytes = runs * (weight_bytes + 4 * M * K + 12 * M * N),
+      .memory = runs * (weight_bytes + 24 * blocks + 16 * K + most_rows * (40 * K + 16 * N + 200)),
+      .work = runs * (20 * K * N + most_rows * (2 * K * N + 20 * K + 60 * N))};
 }
 
 }  // namespace nbits::conformance

@@ -31,7 +31,7 @@ struct ThresholdFault {
     enum class Kind {
       kAll,
       kRemainder,        // These are left over by tiles or threads of that `size`.
-      kLastOfRemainder,  // This is the last one, if tiles leave all but one of a tile over.
+      kLastOfRemainder,  // This is the last index, if the count modulo `size` is size - 1.
       kTile,             // This is one tile, at `position` between 0 and 1.
       kBeyond,           // These have an index of `size` or more.
     };

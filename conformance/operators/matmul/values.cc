@@ -269,6 +269,8 @@ constexpr Pattern kPatterns[] = {
     {"nancolumn", "A non-finite scale or bias reaches its column of Y and no other.", NanColumn},
     {"layer", "Exact dense rows and sparse ones keep every term in sight at any size.", Layer},
 };
+static_assert(kPatterns[std::to_underlying(MatMulValues::kLayer)].paint == Layer,
+              "a new pattern goes last");
 
 }  // namespace
 
