@@ -79,7 +79,7 @@ expect 2 "no case with the key K meets --only" check --only 'K%128=0' --only 'K<
 expect 2 "excludes the class valid" hunt --only class=malformed
 expect 1 "0 failed" hunt --seconds 0.05 --only M=0 --only op=MatMulNBits
 expect 0 "1 case of --id" check --id matmul-f32-b4-bs64-l4-m5-k4160-n77-zp-layer
-expect 2 "the nearest is" check --id matmul-f32-b4-bs64-l4-m5-k4160-n77
+expect 2 "it spells matmul" check --id matmul-f32-b4-bs64-l4-m5-k4160-n77
 expect 0 "Wrote" export subset --suite golden --only bits=8 --only type=FLOAT16
 expect 0 " pass, 0 wrong" check --cases subset --only level=4
 expect 0 "0 failed*Not reached" hunt --seconds 0.2 --only 'N%64=0'

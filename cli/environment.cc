@@ -48,7 +48,7 @@ Result<Path> FindResource(std::string_view path) {
   const Path prefix = InstallationPrefix();
   // An installation keeps its machine code apart from its data.
   for (const char* directory : {"lib", "lib/nbits"}) {
-    const Path binary = prefix / directory / Path(path).filename();
+    Path binary = prefix / directory / Path(path).filename();
     if (fs::is_regular_file(binary, error)) return binary;
   }
   std::vector<Path> roots = {prefix / "share/nbits"};

@@ -135,6 +135,8 @@ Status NoteReach(const Cases& cases, const Judging& judging, Assessment& assessm
   if (left.empty()) return {};
   assessment.not_reached.push_back(
       Format("the {} {}", left.size() == 1 ? "suite" : "suites", Join(left, ", ")));
+  // An id does not say what else the runtime supports.
+  if (!choice.ids.empty()) return {};
   // `large` takes 8 GB, so it is proposed only when nothing else is left.
   if (left.size() > 1) std::erase(left, "large");
   std::vector<std::string> next = {judging.runtime.outputs.empty() ? "check" : "export"};

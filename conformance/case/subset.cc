@@ -69,7 +69,7 @@ Status Subset::Add(std::string_view condition, std::span<const Domain> known) {
     return Fail(
         "expected KEY=VALUE[,VALUE...], KEY>=N, KEY<=N or KEY%N=0, in quotes for the shell");
   };
-  const size_t sign = condition.find_first_of("=<>%");
+  const size_t sign = condition.find_first_of("=<>%!");
   if (sign == std::string_view::npos) return unreadable();
   const Domain domain =
       NBITS_TRY(FindDomain(absl::StripAsciiWhitespace(condition.substr(0, sign)), known));

@@ -69,8 +69,10 @@ Result<Recipe> ParseId(std::string_view id) {
                 Join(examples, " or "));
   }
   if (recipe->Id() != id) {
-    return Fail("found '{}', expected the id of a valid case; the nearest is {}", OneLine(id),
-                recipe->Id());
+    return Fail(
+        "found '{}', expected the id of a valid case, with its words in the order of "
+        "docs/cases.md; as far as it can be read, it spells {}",
+        OneLine(id), recipe->Id());
   }
   if (!IsAffordable(*recipe)) {
     const Cost cost = recipe->Estimate();

@@ -82,7 +82,7 @@ TEST(Ids, AFaultyOneIsNamed) {
   EXPECT_THAT(complaint("matmul-f32-b4-bs0-l0-m1-k32-n1-exact"), HasSubstr("such as"));
   EXPECT_THAT(complaint("matmul-f32-b4-bs32-l0-m1-k0-n1-exact"), HasSubstr("such as"));
   EXPECT_THAT(complaint("matmul-f32-b4-bs32-l0-m1-k32-n1"),
-              HasSubstr("the nearest is matmul-f32-b4-bs32-l0-m1-k32-n1-exact"));
+              HasSubstr("it spells matmul-f32-b4-bs32-l0-m1-k32-n1-exact"));
   EXPECT_THAT(complaint("matmul-f32-b4-bs32-l0-m99999-k999999-n999999-layer"),
               HasSubstr("at most"));
   EXPECT_THAT(complaint("gather-f32-b4-bs32-t9999999999x9999999999-i64-x1-inrange"),

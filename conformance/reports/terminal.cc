@@ -102,7 +102,15 @@ std::string Summary(const Assessment& assessment, std::string_view rerun) {
     text += Format("Of the failures {} are known and {} new.\n", known,
                    report.results.size() - report.Count(Verdict::kPass) - known);
   }
-  if (!report.HasEvidence()) text += "No case earned a pass, so this run shows nothing.\n";
+  // A new wrong result is something shown, and explains the exit status by itself.
+  const bool shows_a_fault = std::ranges::any_of(report.results, [&](const CaseResult& r) {
+    return r.verdict == Verdict::kWrong && !assessment.known.Expects(r);
+  });
+  if (!report.HasEvidence() && !shows_a_fault) {
+    text += report.Count(Verdict::kPass) == 0
+                ? "No case earned a pass, so this run shows nothing.\n"
+                : "No pass rests on an element that was judged, so this run shows nothing.\n";
+  }
   if (!assessment.skipped.empty()) {
     text += Format("Not audited: {}.\n", Counted(assessment.skipped.size(), "node"));
   }

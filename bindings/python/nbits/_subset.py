@@ -13,6 +13,8 @@ _MOST_VALUES = 10_000
 def _conditions_on(key: str, values: Value | Iterable[Value]) -> list[str]:
     if isinstance(values, str) or not isinstance(values, Iterable):
         values = [values]
+    if isinstance(values, tuple) and [type(value) for value in values] == [int, int]:
+        raise ValueError(f"{key} is {values}, expected a list for two values or a range for bounds")
     if isinstance(values, range) and values:
         step = abs(values.step)
         least, most = sorted([values[0], values[-1]])

@@ -112,6 +112,8 @@ def test_mistakes_are_errors_and_not_reports():
         nbits.check(right, only={"colour": "red"})
     with pytest.raises(ValueError, match="no value for bits"):
         nbits.check(right, only={"bits": []})
+    with pytest.raises(ValueError, match="a range for bounds"):
+        nbits.check(right, only={"K": (32, 4096)})
 
 
 def test_a_subset_is_spelt_as_the_command_takes_it():
