@@ -59,7 +59,7 @@ TEST(ExpectAll, GivesTheReferencesBytesAndEachElementsOwnTolerance) {
 }
 
 TEST(CountNotJudged, CountsWhereZeroWouldPassForATypicalValue) {
-  const auto count = [](std::vector<double> values, std::vector<double> tolerances) {
+  const auto count = [](const std::vector<double>& values, const std::vector<double>& tolerances) {
     const Dims dims = {std::ssize(values) / 2, 2};
     return CountNotJudged(
         {reference::FloatTensor(kFloat, dims, values), Tensor::Of(kDouble, dims, tolerances)});

@@ -26,6 +26,7 @@ std::vector<Tensor> MakeProbes(const GatherRecipe& r, Random& random) {
     batches.emplace_back(batch.begin(), batch.end());
   }
   std::vector<Tensor> probes;
+  probes.reserve(batches.size());
   for (const Dims& values : batches) {
     probes.push_back(r.index_type == ElementType::kInt32
                          ? Tensor::Of(r.index_type, {std::ssize(values)},

@@ -83,7 +83,7 @@ TEST(Layers, CatchFaultsOfKernelsForLargeProblems) {
                     [](const Entry& e) { return Must(ParseId(e.info.id)).Estimate().work; });
   for (size_t i = 0; i < suite.size() && !alive.empty(); ++i) {
     const Case c = Must(suite[i].make());
-    const std::vector<Outcome> right = Must(Optimized(c));
+    std::vector<Outcome> right = Must(Optimized(c));
     ASSERT_FALSE(IsCaught(c, [&](const Case&) { return right; })) << c.info.id;
     std::erase_if(alive, [&](const auto& named) { return IsCaught(c, named.second, right); });
   }
