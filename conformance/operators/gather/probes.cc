@@ -11,8 +11,11 @@ namespace {
 
 // The output of one batch has about so many elements.
 constexpr int64_t kBatchElements = 4 << 20;
+// All outputs of a case are in memory at once, so a huge table is sampled.
+constexpr int64_t kMostElements = 64 << 20;
 
-// Returns a single index, the indices at the edges, and then batches that have every slice once.
+// Returns a single index, the indices at the edges, and then batches that have each slice once, in
+// a random order.
 std::vector<Tensor> MakeProbes(const GatherRecipe& r, Random& random) {
   const int64_t slices = r.table[0];
   std::vector<Dims> batches = {{random.Between(0, slices - 1)}, {0, slices - 1, -1, -slices}};
@@ -22,6 +25,7 @@ std::vector<Tensor> MakeProbes(const GatherRecipe& r, Random& random) {
     std::swap(order[i], order[random.Between(0, i)]);
   }
   const int64_t slice_size = std::max<int64_t>(ElementCount(r.table) / slices, 1);
+  order.resize(std::min(slices, CeilDiv(kMostElements, slice_size)));
   for (const auto batch : order | std::views::chunk(CeilDiv(kBatchElements, slice_size))) {
     batches.emplace_back(batch.begin(), batch.end());
   }
