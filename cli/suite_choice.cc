@@ -101,19 +101,14 @@ std::string SuiteChoice::Label() const {
 }
 
 std::vector<std::string> SuiteChoice::Arguments() const {
-  std::vector<std::string> arguments = SubsetArguments();
+  std::vector<std::string> arguments;
+  for (const std::string& condition : conditions) {
+    arguments.insert(arguments.end(), {"--only", condition});
+  }
   if (!directory.empty()) arguments.insert(arguments.end(), {"--cases", directory});
   for (const std::string& id : ids) arguments.insert(arguments.end(), {"--id", id});
   if (!names.empty() && names != SuiteChoice{.conditions = conditions}.Suites()) {
     arguments.insert(arguments.end(), {"--suite", Join(names, ",")});
-  }
-  return arguments;
-}
-
-std::vector<std::string> SuiteChoice::SubsetArguments() const {
-  std::vector<std::string> arguments;
-  for (const std::string& condition : conditions) {
-    arguments.insert(arguments.end(), {"--only", condition});
   }
   return arguments;
 }

@@ -33,10 +33,8 @@ struct SuiteChoice {
   std::vector<std::string> Suites() const;
   std::string Label() const;
 
-  // Returns the arguments that make this choice, without the filters. The second gives only those
-  // of --only.
+  // Returns the arguments that make this choice, without the filters.
   std::vector<std::string> Arguments() const;
-  std::vector<std::string> SubsetArguments() const;
 };
 
 }  // namespace nbits::cli

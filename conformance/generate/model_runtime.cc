@@ -5,7 +5,7 @@
 #include <memory>
 
 #include "conformance/operators/families.h"
-#include "graph/session.h"
+#include "conformance/run/in_process.h"
 
 namespace nbits::conformance::model {
 namespace {
@@ -64,18 +64,10 @@ class ModelBackend final : public graph::Backend {
 
 Result<std::vector<Outcome>> ModelRuntime::Run(const Case& c) {
   ModelBackend backend(op_, kernel_);
-  graph::Session session(c.model, backend);
-  std::vector<Outcome> outcomes;
-  for (const DataSet& data : c.data_sets) {
-    const auto outputs = session.Run(data.inputs);
-    Outcome& outcome = outcomes.emplace_back();
-    if (!outputs) {
-      const bool runs_anyway = unchecked_ && outputs.error().rule == Name(*unchecked_);
-      outcome.kind = runs_anyway ? Outcome::Kind::kUnreadable : Outcome::Kind::kRefused;
-      outcome.message = outputs.error().message;
-      break;
-    }
-    for (const graph::NamedTensor& output : *outputs) outcome.outputs.push_back(output.tensor);
+  std::vector<Outcome> outcomes = RunInProcess(c, backend);
+  // A mutant that lacks a check runs the node anyway, and gives nothing that can be read.
+  if (unchecked_ && !outcomes.empty() && outcomes.back().rule == Name(*unchecked_)) {
+    outcomes.back().kind = Outcome::Kind::kUnreadable;
   }
   return outcomes;
 }

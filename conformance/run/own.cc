@@ -2,7 +2,7 @@
 
 #include <absl/strings/numbers.h>
 
-#include "graph/session.h"
+#include "conformance/run/in_process.h"
 
 #include "base/version.h"
 
@@ -49,21 +49,6 @@ RuntimeInfo OwnRuntime::info() const {
   return info;
 }
 
-Result<std::vector<Outcome>> OwnRuntime::Run(const Case& c) {
-  graph::Session session(c.model, backend());
-  std::vector<Outcome> outcomes;
-  for (const DataSet& data : c.data_sets) {
-    const auto outputs = session.Run(data.inputs);
-    Outcome& outcome = outcomes.emplace_back();
-    if (!outputs) {
-      const Error& error = outputs.error();
-      outcome = {Outcome::Kind::kRefused, {}, error.ToString()};
-      outcome.rule = error.rule;
-      break;
-    }
-    for (const graph::NamedTensor& output : *outputs) outcome.outputs.push_back(output.tensor);
-  }
-  return outcomes;
-}
+Result<std::vector<Outcome>> OwnRuntime::Run(const Case& c) { return RunInProcess(c, backend()); }
 
 }  // namespace nbits::conformance
