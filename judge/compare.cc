@@ -8,16 +8,6 @@
 namespace nbits::judge {
 namespace {
 
-bool IsRight(double got, double expected, std::optional<double> tolerance) {
-  if (!tolerance) {
-    if (std::isnan(expected)) return std::isnan(got);
-    return got == expected && std::signbit(got) == std::signbit(expected);
-  }
-  if (std::isinf(*tolerance)) return true;
-  if (!std::isfinite(expected)) return !std::isfinite(got);
-  return std::abs(got - expected) <= *tolerance;
-}
-
 Dims PositionOf(int64_t index, const Dims& dims) {
   Dims position(dims.size());
   for (size_t axis = dims.size(); axis-- > 0; index /= dims[axis]) {
@@ -45,6 +35,16 @@ void Mark(int64_t index, int64_t count, int64_t columns, std::vector<std::string
 }
 
 }  // namespace
+
+bool IsRight(double got, double expected, std::optional<double> tolerance) {
+  if (!tolerance) {
+    if (std::isnan(expected)) return std::isnan(got);
+    return got == expected && std::signbit(got) == std::signbit(expected);
+  }
+  if (std::isinf(*tolerance)) return true;
+  if (!std::isfinite(expected)) return !std::isfinite(got);
+  return std::abs(got - expected) <= *tolerance;
+}
 
 std::optional<Mismatch> Compare(const Tensor& got, const Expectation& expectation) {
   const Tensor& expected = expectation.value;

@@ -41,6 +41,9 @@ struct Mismatch {
   std::vector<std::string> map;
 };
 
+// Applies the rule of an Expectation to one element.
+bool IsRight(double got, double expected, std::optional<double> tolerance);
+
 // Returns nothing if the output is right.
 std::optional<Mismatch> Compare(const Tensor& got, const Expectation& expectation);
 

@@ -40,6 +40,10 @@ struct Probes {
   std::function<std::vector<Tensor>(Random&)> make;
 };
 
+// equality.h defines these.
+struct Equality;
+struct WrongCall;
+
 struct Family {
   const OperatorSchema& schema;
   std::string_view id_prefix;  // This is the first word of the operator's ids.
@@ -48,7 +52,7 @@ struct Family {
   // well, the diagnosis takes the earliest.
   std::vector<Domain> features;
   const NumberFeature& rows;  // This one counts the rows of a call.
-  // The product of these counts the weights.
+  // The product of these counts the weights. The last is the length of the output's last axis.
   std::vector<const NumberFeature*> weight_sizes;
   // This one is the length of the reduction, such as K. It is null if the operator sums nothing.
   const NumberFeature* depth = nullptr;
@@ -73,6 +77,12 @@ struct Family {
   std::vector<model::Mutant> (*mutants)();
   std::vector<model::CorrectKernel> (*correct_kernels)();
   model::ThresholdMutant (*draw_threshold_mutant)(Random& random) = nullptr;  // This is optional.
+
+  // Returns what the wrong elements of all these runs of one node equal. This is optional.
+  std::vector<Equality> (*equalities)(std::span<const WrongCall> calls) = nullptr;
+  // Returns the operand in the probes' slot as accuracy level 4 leaves it: rounded to 8 bits, and
+  // stored in its own type again. This is null if the operator has no such level.
+  Result<Tensor> (*input_at_level4)(const Node& call) = nullptr;
 
   // Returns null if the operator's cases lack the feature.
   const Domain* FindDomain(std::string_view name) const;

@@ -7,6 +7,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <string>
 #include <string_view>
 
@@ -17,6 +18,8 @@ namespace nbits::conformance::model {
 // This takes the index of an output element and its wrong value, and returns whether to go on.
 using Spoil = std::function<bool(int64_t index, double value)>;
 
+struct FaultTruth;  // fault_truth.h defines this.
+
 struct ThresholdMutant {
   std::string_view op;
   std::string description;
@@ -24,6 +27,7 @@ struct ThresholdMutant {
   // many columns. The call is valid, and `right` is a correct kernel's output for it.
   std::function<void(const Node& call, const Tensor& right, int64_t limit, const Spoil& spoil)>
       damage;
+  std::shared_ptr<const FaultTruth> truth;
 };
 
 }  // namespace nbits::conformance::model

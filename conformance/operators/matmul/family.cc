@@ -1,6 +1,7 @@
 #include "conformance/operators/matmul/family.h"
 
 #include "conformance/generate/sizes.h"
+#include "conformance/operators/matmul/equalities.h"
 #include "conformance/operators/matmul/mutants.h"
 #include "conformance/operators/matmul/probes.h"
 #include "conformance/operators/matmul/recipe.h"
@@ -124,6 +125,8 @@ const Family& MatMulFamily() {
       .correct_kernels = model::CorrectMatMulKernels,
       .draw_threshold_mutant =
           [](Random& random) { return model::ThresholdFault::Draw(random).AsMutant(); },
+      .equalities = MatMulEqualities,
+      .input_at_level4 = ActivationsAtLevel4,
   };
   return kFamily;
 }
