@@ -16,7 +16,7 @@ static_assert(std::endian::native == std::endian::little);
 using Bytes = std::span<const uint8_t>;
 using MutableBytes = std::span<uint8_t>;
 
-// Element `index` of an array of T that need not be aligned.
+// Returns element `index` of an array of T that need not be aligned.
 template <class T>
 T LoadElement(Bytes bytes, int64_t index) {
   T value;

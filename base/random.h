@@ -15,7 +15,7 @@
 
 namespace nbits {
 
-// FNV-1a. It seeds cases and notices changes, and would not resist an attack.
+// This is FNV-1a. It seeds cases and notices changes, and would not resist an attack.
 inline uint64_t Hash(Bytes bytes, uint64_t hash = 0xcbf29ce484222325) {
   for (const uint8_t byte : bytes) hash = (hash ^ byte) * 0x100000001b3;
   return hash;
@@ -35,19 +35,19 @@ class Random {
     return z ^ (z >> 31);
   }
 
-  // Both ends included.
+  // Both ends are included.
   int64_t Between(int64_t low, int64_t high) { return low + Bits() % (high - low + 1); }
   bool OneIn(int64_t odds) { return Bits() % odds == 0; }
   double Sign() { return OneIn(2) ? -1 : 1; }
 
-  // From 1 up to 2, with every bit of the significand in use.
+  // Returns a number from 1 up to 2, with every bit of the significand in use.
   double Significand() { return 1 + static_cast<double>(Bits() >> 12) * 0x1p-52; }
   double SignedSignificand() {
     const double sign = Sign();
     return sign * Significand();
   }
 
-  // Close to the standard normal distribution.
+  // Draws from a distribution that is close to the standard normal one.
   double Bell() {
     double sum = -4.5;
     for (int i = 0; i < 3; ++i) sum += Significand();

@@ -40,7 +40,7 @@ Result<T> Within(std::string_view where, Result<T> result) {
 
 }  // namespace nbits
 
-// The value of a Result. On an error, returns it from the enclosing function.
+// Gives the value of a Result, or returns its error from the enclosing function.
 #define NBITS_TRY(...) NBITS_TRY_AS(NBITS_TRY_NAME(__COUNTER__), __VA_ARGS__)
 #define NBITS_TRY_NAME(number) NBITS_TRY_PASTE(number)
 #define NBITS_TRY_PASTE(number) nbits_result_##number

@@ -11,7 +11,7 @@ namespace nbits {
 
 std::string FormatArguments(std::string_view pattern, std::format_args arguments);
 
-// std::format, with its machinery compiled once and not again in every file that words an error.
+// This is std::format, with its machinery compiled once and not in every file that words an error.
 template <class... Args>
 std::string Format(std::format_string<const Args&...> pattern, const Args&... args) {
   return FormatArguments(pattern.get(), std::make_format_args(args...));
@@ -29,14 +29,14 @@ std::string Join(const Strings& parts, std::string_view separator) {
   return joined;
 }
 
-// `text` with control characters written as \xNN, so that a name from a file or a message from a
-// runtime cannot steer the terminal that shows it.
+// Returns `text` with control characters written as \xNN, so that a name from a file or a message
+// from a runtime cannot steer the terminal that shows it.
 std::string Printable(std::string_view text);
 
-// A message on one line of about `width` characters at most, and Printable.
+// Returns the message on one printable line. Beyond about `width` characters its middle is cut out.
 std::string OneLine(std::string_view message, size_t width = 240);
 
-// As "1 case" and "2 cases".
+// Returns a phrase such as "1 case" or "2 cases".
 std::string Counted(size_t count, std::string_view noun);
 
 }  // namespace nbits

@@ -8,8 +8,9 @@
 namespace nbits::cli {
 
 Result<int> Audit(const AuditArguments& arguments) {
-  const auto [suite, skipped] =
-      conformance::AuditOf(NBITS_TRY(graph::ReadModel(arguments.model, graph::Types::kInferred)));
+  graph::Model model = NBITS_TRY(graph::ReadModel(arguments.model, graph::Types::kInferred));
+  model.dialect = arguments.dialect;
+  const auto [suite, skipped] = conformance::AuditOf(model);
   for (const auto& [label, reason] : skipped) {
     std::cout << Format("not audited: {}: {}\n", OneLine(label), OneLine(reason));
   }

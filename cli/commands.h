@@ -27,6 +27,7 @@ struct AuditArguments {
   Judging judging;
   std::string model;
   std::vector<std::string> filters;
+  Dialect dialect = Dialect::kOnnxRuntime;
 };
 Result<int> Audit(const AuditArguments& arguments);
 
@@ -41,6 +42,7 @@ struct RunArguments {
   std::string model;
   std::vector<std::string> inputs;
   std::string output;
+  Dialect dialect = Dialect::kOnnxRuntime;
 };
 Result<int> Run(const RunArguments& arguments);
 
@@ -53,12 +55,14 @@ Result<int> Export(const ExportArguments& arguments);
 struct InspectArguments {
   std::string model;
   int threads = 0;  // 0 stands for one thread on each CPU.
+  Dialect dialect = Dialect::kOnnxRuntime;
 };
 Result<int> Inspect(const InspectArguments& arguments);
 
 struct FuseArguments {
   std::string input;
   std::string output;
+  Dialect dialect = Dialect::kOnnxRuntime;
 };
 Result<int> Fuse(const FuseArguments& arguments);
 
@@ -69,6 +73,7 @@ struct HuntArguments {
   double seconds = 60;
   uint64_t seed = 0;
   bool malformed = false;
+  Dialect dialect = Dialect::kCore;
   std::string output = "nbits-findings";
 };
 Result<int> Hunt(const HuntArguments& arguments);

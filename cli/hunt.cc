@@ -59,6 +59,7 @@ Result<int> Hunt(const HuntArguments& arguments) {
        .seed = arguments.seed,
        .profile = arguments.profile,
        .malformed = arguments.malformed,
+       .dialect = arguments.dialect,
        .subset = NBITS_TRY(ParseSubset(arguments.conditions))},
       save, [&](const conformance::HuntCounts& so_far) { progress.Show(tally(so_far)); }));
   progress.Clear();

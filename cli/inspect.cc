@@ -18,7 +18,8 @@ std::string Size(double bytes) {
 }  // namespace
 
 Result<int> Inspect(const InspectArguments& arguments) {
-  const graph::Model model = NBITS_TRY(graph::ReadModel(arguments.model, graph::Types::kInferred));
+  graph::Model model = NBITS_TRY(graph::ReadModel(arguments.model, graph::Types::kInferred));
+  model.dialect = arguments.dialect;
   const int threads = arguments.threads > 0 ? arguments.threads : optimized::AvailableThreads();
   Table table = {{"node", "operator", "configuration", "output", "prepared", "scratch"}};
   size_t refused = 0;
@@ -26,6 +27,7 @@ Result<int> Inspect(const InspectArguments& arguments) {
   double scratch = 0;
   graph::ForEachQuantizedNode(model, threads, [&](const graph::QuantizedNode& found) {
     auto& row = table.emplace_back(std::vector{found.label, found.node.op_type});
+    if (found.deferred) row.back() += " of DequantizeLinear";
     if (!found.description) {
       row.push_back("refused: " + found.description.error().ToString());
       ++refused;

@@ -176,6 +176,19 @@ class Parser {
         ->check(CLI::IsMember({"strict", "relaxed"}));
   }
 
+  static void AddDialect(CLI::App& command, Dialect& dialect) {
+    command
+        .add_option_function<std::string>(
+            "--dialect",
+            [&](const std::string& name) {
+              dialect = name == kDialectNames[0] ? Dialect::kCore : Dialect::kOnnxRuntime;
+            },
+            Format("Which nodes are legal [{}]", kDialectNames[std::to_underlying(dialect)]))
+        ->transform(CLI::IsMember(
+            std::vector<std::string>(std::begin(kDialectNames), std::end(kDialectNames)),
+            CLI::ignore_case));
+  }
+
   static void AddJudging(CLI::App& command, Judging& judging) {
     AddRuntime(command, judging.runtime);
     AddProfile(command, judging.profile);
@@ -219,6 +232,7 @@ class Parser {
     command.add_option("MODEL", arguments.model, "An .onnx file")->required();
     AddFilters(command, arguments.filters);
     AddJudging(command, arguments.judging);
+    AddDialect(command, arguments.dialect);
   }
 
   void AddScoreboard() {
@@ -238,6 +252,7 @@ class Parser {
         ->check(CLI::IsMember({"optimized", "reference"}))
         ->capture_default_str();
     AddOptions(command, arguments.runtime);
+    AddDialect(command, arguments.dialect);
   }
 
   void AddExport() {
@@ -252,6 +267,7 @@ class Parser {
     command.add_option("MODEL", arguments.model, "An .onnx file")->required();
     command.add_option("--threads", arguments.threads, "The threads to size scratch for")
         ->check(CLI::Range(1, 1024));
+    AddDialect(command, arguments.dialect);
   }
 
   void AddFuse() {
@@ -259,6 +275,7 @@ class Parser {
         Add("fuse", "Fold each Add of a bias into the node before it", Fuse);
     command.add_option("IN", arguments.input, "An .onnx file")->required();
     command.add_option("OUT", arguments.output, "The file to write")->required();
+    AddDialect(command, arguments.dialect);
   }
 
   void AddHunt() {
@@ -275,6 +292,7 @@ class Parser {
     command.add_option("--output", arguments.output, "Where minimal cases go")
         ->type_name("DIR")
         ->capture_default_str();
+    AddDialect(command, arguments.dialect);
   }
 
   void AddBench() {

@@ -11,7 +11,8 @@ namespace nbits::cli {
 Result<int> Run(const RunArguments& arguments) {
   const auto runtime = NBITS_TRY(conformance::OwnRuntime::Create(
       arguments.runtime.name, NBITS_TRY(arguments.runtime.ParsedOptions())));
-  const graph::Model model = NBITS_TRY(graph::ReadModel(arguments.model));
+  graph::Model model = NBITS_TRY(graph::ReadModel(arguments.model));
+  model.dialect = arguments.dialect;
   std::vector<Path> paths(model.graph.outputs.size());
   for (size_t j = 0; j < paths.size(); ++j) {
     paths[j] = conformance::TensorPath(arguments.output, "output", j);

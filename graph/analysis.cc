@@ -56,8 +56,8 @@ struct Analysis {
     return result;
   }
 
-  static Result<Node> Operands(const GraphNode& node, const Frame& frame) {
-    Node operands = WithoutOperands(node, frame.opset);
+  Result<Node> Operands(const GraphNode& node, const Frame& frame) const {
+    Node operands = WithoutOperands(node, frame.opset, model.dialect);
     for (size_t slot = 0; slot < node.inputs.size(); ++slot) {
       const std::string& name = node.inputs[slot];
       if (name.empty()) continue;
@@ -67,6 +67,19 @@ struct Analysis {
           known->tensor ? Operand::Of(NBITS_TRY(*known->tensor)) : known->declared;
     }
     return operands;
+  }
+
+  Result<DeferredWeights> Defer(GraphNode node, const std::vector<std::string>& inputs,
+                                const Frame& frame) const {
+    node.inputs = inputs;
+    const Node operands = NBITS_TRY(Operands(node, frame));
+    DeferredWeights weights = {node.attributes};
+    for (size_t slot = 0; slot < inputs.size(); ++slot) {
+      weights.operands.push_back(*operands.inputs[slot]);
+      if (const auto& tensor = frame.scope.Find(inputs[slot])->tensor)
+        weights.values.push_back(**tensor);
+    }
+    return weights;
   }
 
   // Analyses the function's body for this call, and returns what is known of its outputs.
@@ -97,13 +110,25 @@ struct Analysis {
     const GraphNode& node = frame.graph.nodes[index];
     if (const Function* function = FindFunction(model, node)) return Call(*function, node, frame);
     if (std::optional<Knowledge> known = PassOn(node, frame.scope)) return {*std::move(known)};
-    const Operator* op = FindOperator(node);
+    if (const auto inputs = DeferredInputs(node, model.dialect)) {
+      return {Knowledge{.deferred = Defer(node, *inputs, frame)}};
+    }
+    const Knowledge* weights = WeightsOfProduct(node) ? frame.scope.Find(node.inputs[1]) : nullptr;
+    const bool form = weights && weights->deferred;
+    const Operator* op = form ? &MatMulOperator() : FindOperator(node);
     if (!op) return {};
-    const Result<Node> operands = Operands(node, frame);
+    Result<Node> operands = Operands(node, frame);
+    std::optional<DeferredWeights> deferred;
+    if (form) {
+      deferred = weights->deferred->value_or(DeferredWeights{});
+      operands = operands.and_then([&](const Node& product) -> Result<Node> {
+        return NBITS_TRY(*weights->deferred).Outline(*product.input(0));
+      });
+    }
     const Result<Description> description =
         operands.and_then([&](const Node& n) { return op->describe(n, threads); });
     frame.found.push_back({node, *op, frame.calls + node.Label(), frame.scope, operands,
-                           description, frame.as_written, index, !frame.calls.empty()});
+                           description, frame.as_written, index, !frame.calls.empty(), deferred});
     if (!description) return {};
     return {Knowledge{{description->inference.output}}};
   }
@@ -162,6 +187,7 @@ struct Analysis {
 }  // namespace
 
 std::optional<Tensor> QuantizedNode::Constant(size_t slot) const {
+  if (deferred && slot > 0) return std::nullopt;
   if (slot >= node.inputs.size() || node.inputs[slot].empty()) return std::nullopt;
   const Knowledge* known = scope.Find(node.inputs[slot]);
   if (!known || !known->tensor || !*known->tensor) return std::nullopt;

@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 
+#include "graph/dequantize_form.h"
 #include "graph/model.h"
 #include "graph/operators.h"
 #include "graph/scope.h"
@@ -21,6 +22,8 @@ struct Knowledge {
   // Identity and Reshape nodes pass it on, and so do calls of functions.
   std::optional<Result<Tensor>> tensor;
   bool replaceable = false;  // A caller may feed another value in place of `tensor`.
+  // This is set for the output of a blocked DequantizeLinear.
+  std::optional<Result<DeferredWeights>> deferred;
 };
 
 // One use of a quantized operator. Its references are valid only during the visit.
@@ -37,6 +40,10 @@ struct QuantizedNode {
   const Graph& graph;
   size_t index;
   bool in_function;
+
+  // This is set for the DequantizeLinear form. Then `node` is the MatMul, and `operands` are those
+  // of the equal MatMulNBits, whose weights have no bytes until Respell() makes them.
+  std::optional<DeferredWeights> deferred;
 
   // Returns the tensor in an input slot, which keeps its own bytes alive. Returns nothing if the
   // input is omitted, encoded, computed or fed.

@@ -173,13 +173,18 @@ Status CopyExternalData(const onnx::ModelProto& model, const Path& from, const P
 
 }  // namespace
 
-Result<FusionCount> FuseBias(onnx::ModelProto& model, const Path& path) {
+Result<FusionCount> FuseBias(onnx::ModelProto& model, const Path& path, Dialect dialect) {
   const std::shared_ptr<const onnx::ModelProto> borrowed(&model, [](const auto*) {});
-  const Model decoded = NBITS_TRY(DecodeModel(borrowed, path, Types::kInferred));
+  Model decoded = NBITS_TRY(DecodeModel(borrowed, path, Types::kInferred));
+  decoded.dialect = dialect;
   FusionCount count = {.op_type = matmul::kName};
   Pairs pairs;
   std::map<const Graph*, Readers> readers;
   ForEachQuantizedNode(decoded, 1, [&](const QuantizedNode& found) {
+    if (found.deferred) {
+      ++count.without_fusion["MatMul of DequantizeLinear, which has no input for a bias,"];
+      return;
+    }
     if (&found.op != &MatMulOperator()) {
       ++count.without_fusion[found.op.schema.name];
       return;
@@ -200,10 +205,10 @@ Result<FusionCount> FuseBias(onnx::ModelProto& model, const Path& path) {
   return count;
 }
 
-Result<FusionCount> FuseBias(const Path& from, const Path& to) {
+Result<FusionCount> FuseBias(const Path& from, const Path& to, Dialect dialect) {
   NBITS_TRY(CheckWritable(to));
   const auto model = NBITS_TRY(ReadModelProto(from));
-  FusionCount count = NBITS_TRY(Within(from.string(), FuseBias(*model, from)));
+  FusionCount count = NBITS_TRY(Within(from.string(), FuseBias(*model, from, dialect)));
   const std::string bytes = NBITS_TRY(Serialize(*model));
   NBITS_TRY(CopyExternalData(*model, from, to));
   NBITS_TRY(WriteFile(to, bytes));

@@ -11,6 +11,7 @@
 #include <string_view>
 
 #include "base/file.h"
+#include "schema/node.h"
 
 namespace onnx {
 class ModelProto;
@@ -28,11 +29,13 @@ struct FusionCount {
 
 // Changes only the fused pairs. It drops the value_info of their products, and declares the shape
 // of a bias that is computed. `path` is the file that the model came from, if it has external data.
-Result<FusionCount> FuseBias(onnx::ModelProto& model, const Path& path = {});
+Result<FusionCount> FuseBias(onnx::ModelProto& model, const Path& path = {},
+                             Dialect dialect = Dialect::kOnnxRuntime);
 
 // Does the same from file to file. If `to` lies in another directory, the external data is copied
 // there.
-Result<FusionCount> FuseBias(const Path& from, const Path& to);
+Result<FusionCount> FuseBias(const Path& from, const Path& to,
+                             Dialect dialect = Dialect::kOnnxRuntime);
 
 }  // namespace nbits::graph
 

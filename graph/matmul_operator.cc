@@ -19,7 +19,8 @@ class MatMulKernel final : public Kernel {
 
   Result<Tensor> Run(const Node& node, const std::vector<bool>& constant) override {
     const auto varies = [&](size_t slot) { return node.input(slot) && !constant[slot]; };
-    if (!varies(kB) && !varies(kScales) && !varies(kZeroPoints)) return RunPrepared(node);
+    if (!varies(kB) && !varies(kScales) && !varies(kZeroPoints) && !varies(kGIdx))
+      return RunPrepared(node);
     return Compute(CheckMatMul(node), [&](const auto& problem, MutableBytes output) {
       return optimized::Run(problem, output, context_);
     });

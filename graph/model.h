@@ -59,6 +59,13 @@ struct GraphNode {
   std::vector<AttributeReference> references;
   std::string overload;  // This chooses among functions that have the same domain and name.
 
+  // Returns the value of an integer attribute, or nothing if the node lacks it.
+  std::optional<int64_t> Int(std::string_view attribute) const {
+    for (const Attribute& given : attributes) {
+      if (given.name == attribute) return given.value;
+    }
+    return std::nullopt;
+  }
   bool Is(std::string_view standard_op) const { return domain.empty() && op_type == standard_op; }
   // Returns the node's name or, if it has none, that of its first output.
   std::string Label() const { return name.empty() && !outputs.empty() ? outputs[0] : name; }
@@ -101,6 +108,7 @@ struct Model {
   Graph graph;
   int64_t opset = 1;  // The model imports this version of com.microsoft.
   std::vector<Function> functions;
+  Dialect dialect = Dialect::kOnnxRuntime;  // Its user chooses this, for no model file says it.
 };
 
 struct NamedTensor {

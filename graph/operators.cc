@@ -19,12 +19,13 @@ const Operator* FindOperator(const GraphNode& node) {
   return found == Operators().end() ? nullptr : *found;
 }
 
-Node WithoutOperands(const GraphNode& node, int64_t opset) {
+Node WithoutOperands(const GraphNode& node, int64_t opset, Dialect dialect) {
   const bool unnamed = node.outputs.size() == 1 && node.outputs[0].empty();
   return {.attributes = node.attributes,
           .inputs = std::vector<std::optional<Operand>>(node.inputs.size()),
           .outputs = unnamed ? 0 : static_cast<int>(node.outputs.size()),
-          .opset = opset};
+          .opset = opset,
+          .dialect = dialect};
 }
 
 Result<Output> Output::Allocate(ElementType type, const Dims& dims) {

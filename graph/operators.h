@@ -56,7 +56,7 @@ std::span<const Operator* const> Operators();
 const Operator* FindOperator(const GraphNode& node);
 
 // Returns the validator's view of `node`, with its inputs still to be filled in.
-Node WithoutOperands(const GraphNode& node, int64_t opset);
+Node WithoutOperands(const GraphNode& node, int64_t opset, Dialect dialect);
 
 // A new tensor, and its bytes for the caller to fill.
 struct Output {

@@ -92,9 +92,31 @@ Result<Session::Binding> Session::Read(const Bindings& bindings, const std::stri
   return Binding{loaded_[value], nullptr, true};
 }
 
+Result<Tensor> Session::RunKernel(const GraphNode& node, const Operator& op, const Node& operands,
+                                  const std::vector<bool>& constant) {
+  std::unique_ptr<Kernel>& kernel = kernels_[{&node, constant}];
+  if (!kernel) kernel = backend_.MakeKernel(op);
+  return kernel->Run(operands, constant);
+}
+
+Result<Session::Binding> Session::RunDequantizeForm(const GraphNode& product, const Binding& a,
+                                                    const Binding& weights) {
+  const bool kept = weights.constant && use_ == Use::kRepeated;
+  const RespeltMatMul respelt = kept && respelt_.contains(&product)
+                                    ? respelt_[&product]
+                                    : NBITS_TRY(weights.deferred->Respell());
+  if (kept) respelt_.try_emplace(&product, respelt);
+  for (const Tensor& original : weights.deferred->values)
+    ReleasePages(original.bytes, original.owner);
+  const Node operands = respelt.WithInput(Operand::Of(a.tensor));
+  std::vector<bool> constant(operands.inputs.size(), kept);
+  constant[0] = a.constant && use_ == Use::kRepeated;
+  return Binding{NBITS_TRY(RunKernel(product, MatMulOperator(), operands, constant))};
+}
+
 Result<Session::Binding> Session::RunQuantized(const GraphNode& node,
                                                const std::vector<Binding>& inputs) {
-  Node operands = WithoutOperands(node, opset_);
+  Node operands = WithoutOperands(node, opset_, model_.dialect);
   std::vector<bool> constant(inputs.size());
   for (size_t slot = 0; slot < inputs.size(); ++slot) {
     if (node.inputs[slot].empty()) continue;
@@ -102,9 +124,7 @@ Result<Session::Binding> Session::RunQuantized(const GraphNode& node,
     operands.inputs[slot] = input.unloaded ? input.unloaded->declared : Operand::Of(input.tensor);
     constant[slot] = input.constant && use_ == Use::kRepeated;
   }
-  std::unique_ptr<Kernel>& kernel = kernels_[{&node, constant}];
-  if (!kernel) kernel = backend_.MakeKernel(*FindOperator(node));
-  const Tensor output = NBITS_TRY(kernel->Run(operands, constant));
+  const Tensor output = NBITS_TRY(RunKernel(node, *FindOperator(node), operands, constant));
   if (use_ == Use::kOnce) {
     for (const Binding& input : inputs) ReleasePages(input.tensor.bytes, input.tensor.owner);
   }
@@ -134,10 +154,24 @@ Result<std::vector<Session::Binding>> Session::RunNode(const GraphNode& node,
   for (const std::string& name : node.inputs) {
     in.push_back(name.empty() ? Binding{} : NBITS_TRY(Read(bindings, name)));
   }
-  if (FindOperator(node)) return std::vector{NBITS_TRY(RunQuantized(node, in))};
   if (const Function* function = FindFunction(model_, node)) return RunCall(*function, node, in);
   if (node.constant) return std::vector{Binding{{}, &*node.constant, true}};
   if (node.Is("Identity") && in.size() == 1) return in;
+  if (WeightsOfProduct(node) && in[1].deferred && !in[0].deferred) {
+    return std::vector{NBITS_TRY(RunDequantizeForm(node, in[0], in[1]))};
+  }
+  if (std::ranges::any_of(in, [](const Binding& input) { return input.deferred != nullptr; })) {
+    return Fail(
+        "it reads the output of DequantizeLinear, expected only a MatMul to, as its weights");
+  }
+  if (FindOperator(node)) return std::vector{NBITS_TRY(RunQuantized(node, in))};
+  if (const auto inputs = DeferredInputs(node, model_.dialect)) {
+    in.resize(inputs->size());
+    DeferredWeights weights = {node.attributes};
+    for (const Binding& input : in) weights.Add(input.tensor);
+    return std::vector{Binding{.constant = std::ranges::all_of(in, &Binding::constant),
+                               .deferred = std::make_shared<DeferredWeights>(std::move(weights))}};
+  }
   if (node.Is("Reshape") && in.size() == 2) {
     const Tensor result = NBITS_TRY(Reshape(node, in[0].tensor, in[1].tensor));
     return std::vector{Binding{result, nullptr, in[0].constant && in[1].constant}};
@@ -165,9 +199,9 @@ Result<std::vector<Session::Binding>> Session::RunNode(const GraphNode& node,
   for (const Operator* op : Operators()) quantized.push_back(op->schema.name);
   return Fail(
       "found this operator with {} inputs, expected com.microsoft {}, or Add, Cast, Constant, "
-      "Gather, "
-      "Identity, If, Mul, Relu or Reshape, or a function of the model",
-      in.size(), Join(quantized, " or "));
+      "Gather, Identity, If, Mul, Relu or Reshape,{} or a function of the model",
+      in.size(), Join(quantized, " or "),
+      model_.dialect == Dialect::kCore ? "" : " or MatMul of a blocked DequantizeLinear,");
 }
 
 Result<std::vector<Session::Binding>> Session::RunGraph(const Graph& graph, Bindings bindings) {
@@ -198,6 +232,10 @@ Result<std::vector<Session::Binding>> Session::RunGraph(const Graph& graph, Bind
     outputs.push_back(NBITS_TRY(Read(bindings, output.name)));
     if (outputs.back().unloaded)
       return Fail("output '{}' is encoded, expected a tensor", output.name);
+    if (outputs.back().deferred) {
+      return Fail("output '{}' comes from DequantizeLinear, expected only a MatMul to read that",
+                  output.name);
+    }
     NBITS_TRY(CheckTensor(output.name, outputs.back().tensor));
   }
   return outputs;

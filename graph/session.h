@@ -1,5 +1,5 @@
 // Runs a model made of the quantized operators, Constant, Identity, If, those of standard_ops.h,
-// and calls of its own functions.
+// the DequantizeLinear form, and calls of its own functions.
 
 #ifndef NBITS_GRAPH_SESSION_H_
 #define NBITS_GRAPH_SESSION_H_
@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "graph/backend.h"
+#include "graph/dequantize_form.h"
 #include "graph/model.h"
 #include "graph/operators.h"
 #include "graph/scope.h"
@@ -39,6 +40,7 @@ class Session {
     Tensor tensor;
     const Value* unloaded = nullptr;  // If this is set, the tensor has not been read yet.
     bool constant = false;
+    std::shared_ptr<const DeferredWeights> deferred;  // If this is set, there is no tensor.
   };
   using Bindings = Scope<Binding>;
 
@@ -49,6 +51,10 @@ class Session {
   Result<std::vector<Binding>> RunCall(const Function& function, const GraphNode& call,
                                        const std::vector<Binding>& inputs);
   Result<Binding> RunQuantized(const GraphNode& node, const std::vector<Binding>& inputs);
+  Result<Binding> RunDequantizeForm(const GraphNode& product, const Binding& a,
+                                    const Binding& weights);
+  Result<Tensor> RunKernel(const GraphNode& node, const Operator& op, const Node& operands,
+                           const std::vector<bool>& constant);
 
   const Model& model_;
   Backend& backend_;
@@ -57,6 +63,7 @@ class Session {
   // Each call has its own copy of the function's body, and so its own kernels.
   std::map<const GraphNode*, Graph> bodies_;
   std::map<const Value*, Tensor> loaded_;
+  std::map<const GraphNode*, RespeltMatMul> respelt_;  // These are constant weights of the form.
   // There is a kernel for each node and each set of its inputs that were constant.
   std::map<std::pair<const GraphNode*, std::vector<bool>>, std::unique_ptr<Kernel>> kernels_;
 };

@@ -13,16 +13,6 @@ int64_t DimFromEnd(const Dims& dims, size_t axis) {
   return axis < dims.size() ? dims[dims.size() - 1 - axis] : 1;
 }
 
-bool IsFloating(ElementType type) {
-  using enum ElementType;
-  return type == kFloat || type == kFloat16 || type == kBfloat16;
-}
-
-int64_t IntAttribute(const GraphNode& node, std::string_view name) {
-  const auto found = std::ranges::find(node.attributes, name, &Attribute::name);
-  return found == node.attributes.end() ? 0 : found->value;
-}
-
 Result<Tensor> Elementwise(const Tensor& a, const Tensor& b, double (*operation)(double, double)) {
   if (a.type != b.type || !IsFloating(a.type)) {
     return Fail("the inputs have types {} and {}, expected both FLOAT, FLOAT16 or BFLOAT16",
@@ -98,8 +88,8 @@ Result<Tensor> RunStandard(const GraphNode& node, std::span<const Tensor> inputs
   if (node.Is("Add")) return Elementwise(x, inputs[1], [](double a, double b) { return a + b; });
   if (node.Is("Mul")) return Elementwise(x, inputs[1], [](double a, double b) { return a * b; });
   if (node.Is("Relu")) return Elementwise(x, x, [](double a, double) { return a < 0 ? 0 : a; });
-  if (node.Is("Gather")) return Gather(x, inputs[1], IntAttribute(node, "axis"));
-  const int64_t to = std::clamp<int64_t>(IntAttribute(node, "to"), 0, INT32_MAX);
+  if (node.Is("Gather")) return Gather(x, inputs[1], node.Int("axis").value_or(0));
+  const int64_t to = std::clamp<int64_t>(node.Int("to").value_or(0), 0, INT32_MAX);
   return Cast(x, static_cast<ElementType>(to));
 }
 
@@ -124,8 +114,7 @@ Result<Tensor> Reshape(const GraphNode& node, const Tensor& data, const Tensor& 
   Dims asked(shape.size());
   for (size_t i = 0; i < asked.size(); ++i) asked[i] = LoadElement<int64_t>(shape.bytes, i);
 
-  const bool zero_copies = std::ranges::none_of(
-      node.attributes, [](const Attribute& a) { return a.name == "allowzero" && a.value != 0; });
+  const bool zero_copies = node.Int("allowzero").value_or(0) == 0;
   Tensor result = data;
   result.dims = asked;
   for (size_t i = 0; zero_copies && i < std::min(asked.size(), data.dims.size()); ++i) {

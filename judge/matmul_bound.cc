@@ -29,6 +29,45 @@ double UnitRoundoff(ElementType type) { return reference::FloatFormat::Of(type).
 // Returns the most that underflow adds to one rounding. For the other types the term U covers it.
 double Underflow(ElementType type) { return type == kFloat16 ? 0x1p-25 : 0; }
 
+// Returns the type in which the accuracy level lets a kernel hold its operands.
+ElementType LevelType(const MatMulFormat& f) {
+  return f.accuracy_level == 2 ? kFloat16 : f.accuracy_level == 3 ? kBfloat16 : kFloat;
+}
+
+// This is the worst that a rounding to either of two types can do, beyond what FP32 does.
+struct Rounding {
+  Rounding(ElementType first, ElementType second) : types{first, second} {
+    for (const ElementType type : types) {
+      if (type != kFloat) u = std::max(u, UnitRoundoff(type));
+      underflow = std::max(underflow, Underflow(type));
+    }
+  }
+
+  bool Overflows(double x) const {
+    return std::isinf(RoundTo(types[0], x)) || std::isinf(RoundTo(types[1], x));
+  }
+
+  ElementType types[2];
+  double u = 0;  // This is 0 if both types are FLOAT.
+  double underflow = 0;
+};
+
+// This is all that a kernel may do in one node, by the node's level and by the profile.
+struct Permissions : Liberties {
+  Permissions(const MatMulFormat& f, const Liberties& liberties)
+      : Liberties(liberties),
+        type(f.type),
+        level_type(LevelType(f)),
+        steps(narrow, computes_in_level_type ? level_type : kFloat),
+        sums(sums_in_own_type ? type : kFloat,
+             computes_in_level_type && level_type == kFloat16 ? kFloat16 : kFloat) {}
+
+  ElementType type;
+  ElementType level_type;
+  Rounding steps;  // This applies to activations, each step of dequantizing, and results.
+  Rounding sums;
+};
+
 // Returns the largest power of two that divides a finite x, or infinity for 0.
 double Quantum(double x) {
   if (x == 0) return kInfinity;
@@ -47,17 +86,17 @@ struct Row {
   struct Term {
     int64_t k;
     double a;
-    double d;  // Quantization may move the activation by this much.
+    double d;  // Quantization or rounding may move the activation by this much.
 
     double A() const { return std::abs(a) + d; }
   };
   struct Block {
     int64_t g;
-    double sum;  // This is the sum of A over the block.
+    double sum;  // This is the sum of A over the block or, with g_idx, over the group.
   };
 
-  Row(Bytes bytes, const MatMulFormat& f, const Liberties& liberties)
-      : quantized(f.accuracy_level == 4 || liberties.quantizes_always) {
+  Row(Bytes bytes, const MatMulWeights& f, const Permissions& may)
+      : quantized(f.accuracy_level == 4 || may.quantizes_always) {
     const int64_t width = FloatBytes(f.type);
     for (int64_t first = 0; first < f.K; first += f.block_size) {
       const int64_t length = std::min(f.block_size, f.K - first);
@@ -67,27 +106,43 @@ struct Row {
         if (a != 0) terms.push_back({k, a, 0});
       }
     }
-    const double row_largest = Largest(terms);
-    const auto same_block = [&](const Term& x, const Term& y) {
-      return x.k / f.block_size == y.k / f.block_size;
-    };
-    for (const std::span<Term> block : terms | std::views::chunk_by(same_block)) {
-      const double half_step = (liberties.quantizes_rows ? row_largest : Largest(block)) / 254;
-      blocks.push_back({block[0].k / f.block_size, 0});
-      for (Term& term : block) {
-        if (quantized) term.d = std::min(std::abs(term.a), half_step);
-        blocks.back().sum += term.A();
-        finite = finite && std::isfinite(term.a);
-        quantum = std::min(quantum, Quantum(term.a));
-      }
+    if (quantized) {
+      // With g_idx, the activations that share a step may be a block or a group.
+      Quantize([&](const Term& term) { return may.quantizes_rows ? 0 : term.k / f.block_size; });
     }
-    roundings = static_cast<double>(std::min(f.K + f.blocks(), 4 * std::ssize(terms)) + 8);
+    const auto group_of = [&](const Term& term) { return reference::GroupOf(f, term.k); };
+    if (f.grouped) {
+      std::ranges::stable_sort(terms, {}, group_of);
+      if (quantized) Quantize(group_of);
+    }
+    for (Term& term : terms) {
+      if (blocks.empty() || blocks.back().g != group_of(term))
+        blocks.push_back({group_of(term), 0});
+      if (may.level_type != kFloat && std::isfinite(term.a)) {
+        const double moved = std::abs(RoundTo(may.level_type, term.a) - term.a);
+        term.d += moved;
+        rounded = rounded || moved > 0;
+        overflows = overflows || std::isinf(moved);
+      }
+      blocks.back().sum += term.A();
+      finite = finite && std::isfinite(term.a);
+      quantum = std::min(quantum, Quantum(term.a));
+    }
+    if (f.grouped) std::ranges::sort(terms, {}, &Term::k);
+    // With g_idx, each k may have another scale than the one before.
+    const int64_t rescalings = f.grouped ? f.K : f.blocks();
+    roundings = static_cast<double>(std::min(f.K + rescalings, 4 * std::ssize(terms)) + 8);
   }
 
-  static double Largest(std::span<const Term> some) {
-    double largest = 0;
-    for (const Term& term : some) largest = std::max(largest, std::abs(term.a));
-    return largest;
+  // Lets each run of terms with the same key be quantized with one step.
+  template <class Key>
+  void Quantize(const Key& key) {
+    const auto same = [&](const Term& x, const Term& y) { return key(x) == key(y); };
+    for (const std::span<Term> run : terms | std::views::chunk_by(same)) {
+      double largest = 0;
+      for (const Term& term : run) largest = std::max(largest, std::abs(term.a));
+      for (Term& term : run) term.d = std::max(term.d, std::min(std::abs(term.a), largest / 254));
+    }
   }
 
   bool quantized;
@@ -96,37 +151,57 @@ struct Row {
   double roundings = 0;  // This is n.
   double quantum = kInfinity;
   bool finite = true;
+  bool rounded = false;    // The level's type does not hold every activation.
+  bool overflows = false;  // An activation is beyond its range.
 };
 
 // This is what the bound needs of one column of W.
 struct Column {
-  Column(const MatMulWeights& weights, int64_t n, ElementType narrow)
+  // `lengths` has the number of weights in each block or group.
+  Column(const MatMulWeights& weights, int64_t n, std::span<const int64_t> lengths,
+         const Permissions& may)
       : w(reference::Column(weights, n)) {
-    const ElementType type = weights.type;
     not_finite = std::ranges::count_if(w, [](double x) { return !std::isfinite(x); });
-    if (type != kFloat || narrow != kFloat) r.resize(w.size());
     for (int64_t g = 0; g < weights.blocks(); ++g) {
       const double s = std::abs(reference::Scale(weights, n, g));
       const double zero_point = reference::ZeroPoint(weights, n, g);
       const double c = (1 << weights.bits) + std::abs(zero_point);
-      const int64_t first = g * weights.block_size;
-      const int64_t length = std::min(weights.block_size, weights.K - first);
       blocks.push_back({s, c});
-      U += static_cast<double>(length) * (1 + s) * c;
+      if (lengths[g] == 0) continue;
+      U += static_cast<double>(lengths[g]) * (1 + s) * c;
       quantum = std::min(quantum, Quantum(s));
-      exact = exact && Quantum(zero_point) >= 1;
-      overflows = overflows || s * c >= 0x1p127 || std::isinf(RoundTo(narrow, s * c));
-      if (r.empty()) continue;
+      exact = exact && Quantum(zero_point) >= 1 &&
+              (weights.mixed_zero_point_type == kUnknown ||
+               RoundTo(may.type, zero_point) == zero_point);
+      overflows = overflows || s * c >= 0x1p127 || may.steps.Overflows(s * c);
+    }
+    if (may.type != kFloat || may.level_type != kFloat || may.steps.u > 0) Round(weights, n, may);
+  }
 
-      const double before_rounding = 4 * kU * s * c;
-      const double in_narrow =
-          narrow == kFloat ? 0 : 4 * (UnitRoundoff(narrow) * s + Underflow(narrow)) * c;
-      for (int64_t k = first; k < first + length; ++k) {
-        exact = exact && RoundTo(type, w[k]) == w[k];
-        r[k] = std::max({RoundTo(type, w[k] + before_rounding) - w[k],
-                         w[k] - RoundTo(type, w[k] - before_rounding), in_narrow});
-        overflows = overflows || std::isinf(r[k]);
+  // Finds how far the permitted roundings can move each weight.
+  void Round(const MatMulWeights& weights, int64_t n, const Permissions& may) {
+    r.resize(w.size());
+    for (int64_t k = 0; k < weights.K; ++k) {
+      const int64_t g = reference::GroupOf(weights, k);
+      const auto [s, c] = blocks[g];
+      double before_rounding = 4 * kU * s * c;
+      if (weights.mixed_zero_point_type != kUnknown) {
+        // A runtime may cast the zero points to T first.
+        const double zero_point = reference::ZeroPoint(weights, n, g);
+        before_rounding += s * std::abs(RoundTo(may.type, zero_point) - zero_point);
       }
+      const auto allow = [&](const auto& round) {
+        exact = exact && round(w[k]) == w[k];
+        r[k] = std::max(
+            {r[k], round(w[k] + before_rounding) - w[k], w[k] - round(w[k] - before_rounding)});
+      };
+      r[k] = may.steps.u == 0 ? 0 : 4 * (may.steps.u * s + may.steps.underflow) * c;
+      allow([&](double x) { return RoundTo(may.type, x); });
+      if (may.level_type != kFloat) {
+        allow([&](double x) { return RoundTo(may.level_type, x); });
+        allow([&](double x) { return RoundTo(may.level_type, RoundTo(may.type, x)); });
+      }
+      overflows = overflows || std::isinf(r[k]);
     }
   }
 
@@ -180,39 +255,35 @@ struct Sums {
 // Returns whether every intermediate value is a whole number, at most 2^24, of one power of two.
 bool IsExact(const Row& row, const Column& column, const Sums& sums, double bias) {
   const double quantum = std::min(row.quantum * column.quantum, Quantum(bias));
-  return !row.quantized && column.exact &&
+  return !row.quantized && !row.rounded && column.exact &&
          std::min({row.quantum, column.quantum, quantum}) >= 0x1p-100 &&
          sums.S + std::abs(bias) <= 0x1p24 * quantum;
 }
 
 // Returns E, the bound on the error before the last rounding.
 double ErrorBound(const Row& row, const Column& column, const Sums& sums, double bias,
-                  ElementType type, const Liberties& liberties) {
-  const bool narrow = liberties.narrow != kFloat;
+                  const Permissions& may) {
+  const bool narrow = may.steps.u > 0;
   if (!narrow && IsExact(row, column, sums, bias)) return 0;
   double E =
       row.roundings * kU * (sums.S + sums.R + std::abs(bias)) + sums.D + sums.R + 0x1p-118 * sums.U;
 
   const double terms = sums.Q + sums.R + std::abs(bias);
-  if (narrow) {
-    E += 4 * UnitRoundoff(liberties.narrow) * terms + 2 * Underflow(liberties.narrow) * sums.U;
-  }
-  if (liberties.sums_in_own_type && type != kFloat) {
-    E += row.roundings * (UnitRoundoff(type) * terms + Underflow(type));
-  }
-  if (liberties.quantizes_rows && row.quantized) E += 3 * UnitRoundoff(kBfloat16) * terms;
+  if (narrow) E += 4 * may.steps.u * terms + 2 * may.steps.underflow * sums.U;
+  if (may.sums.u > 0) E += row.roundings * (may.sums.u * terms + may.sums.underflow);
+  if (may.quantizes_rows && row.quantized) E += 3 * UnitRoundoff(kBfloat16) * terms;
   return E;
 }
 
 double Tolerance(const Row& row, const Column& column, const Sums& sums,
-                 std::optional<double> optional_bias, ElementType type,
-                 const Liberties& liberties) {
-  if (!row.finite && row.quantized) return kInfinity;
+                 std::optional<double> optional_bias, const Permissions& may) {
+  if ((!row.finite && row.quantized) || row.overflows) return kInfinity;
+  const ElementType type = may.type;
   const double bias = optional_bias.value_or(0);
   const double y = sums.p + bias;
   if (!std::isfinite(y)) return 0;
 
-  const double E = ErrorBound(row, column, sums, bias, type, liberties);
+  const double E = ErrorBound(row, column, sums, bias, may);
   double low = y - E;
   double high = y + E;
   bool product_overflows = false;
@@ -225,9 +296,14 @@ double Tolerance(const Row& row, const Column& column, const Sums& sums,
     if (std::isfinite(most)) high = std::max(high, most + bias + slack * std::abs(most + bias));
     product_overflows = std::isinf(least) || std::isinf(most);
   }
+  if (may.level_type != kFloat &&
+      (column.overflows ||
+       (may.computes_in_level_type && may.steps.Overflows(sums.Q + E + std::abs(bias))))) {
+    return kInfinity;
+  }
   if (RoundTo(type, low) == kInfinity || RoundTo(type, high) == -kInfinity) return 0;
   if (product_overflows || column.overflows || sums.V + std::abs(bias) >= 0x1p127) return kInfinity;
-  if (liberties.sums_in_own_type && std::isinf(RoundTo(type, sums.Q + E))) return kInfinity;
+  if (may.sums_in_own_type && may.sums.Overflows(sums.Q + E)) return kInfinity;
   const double expected = RoundTo(type, y);
   if (std::isinf(expected)) return kInfinity;
   return std::max(expected - RoundTo(type, low), RoundTo(type, high) - expected);
@@ -238,18 +314,20 @@ double Tolerance(const Row& row, const Column& column, const Sums& sums,
 void ForEachAnswer(const MatMulWeights& w, Bytes bias, std::span<const Bytes> rows,
                    std::span<const int64_t> columns, const Liberties& liberties,
                    const std::function<void(const Answer&)>& visit) {
-  if (rows.empty()) return;
+  if (rows.empty() || columns.empty()) return;
+  const Permissions may(w, liberties);
+  std::vector<int64_t> lengths(w.blocks());
+  for (int64_t k = 0; k < w.K; ++k) ++lengths[reference::GroupOf(w, k)];
   std::vector<Row> prepared;
   prepared.reserve(rows.size());
-  for (const Bytes row : rows) prepared.emplace_back(row, w, liberties);
+  for (const Bytes row : rows) prepared.emplace_back(row, w, may);
   for (const int64_t n : columns) {
-    const Column column(w, n, liberties.narrow);
+    const Column column(w, n, lengths, may);
     std::optional<double> b;
     if (!bias.empty()) b = reference::LoadFloat(w.type, bias, n);
     for (size_t i = 0; i < rows.size(); ++i) {
       const Sums sums(prepared[i], column);
-      visit({i, n, sums.p + b.value_or(0),
-             Tolerance(prepared[i], column, sums, b, w.type, liberties)});
+      visit({i, n, sums.p + b.value_or(0), Tolerance(prepared[i], column, sums, b, may)});
     }
   }
 }
@@ -269,9 +347,10 @@ std::vector<double> Tolerances(const Checked<MatMulProblem>& problem, const Libe
 }
 
 double ErrorPerAddend(const MatMulFormat& format, const Liberties& liberties) {
-  const auto n = static_cast<double>(format.K + format.blocks() + 8);
-  return n * (kU + (liberties.sums_in_own_type ? UnitRoundoff(format.type) : 0)) +
-         4 * UnitRoundoff(liberties.narrow);
+  const auto n = static_cast<double>(format.K + (format.grouped ? format.K : format.blocks()) + 8);
+  const Permissions may(format, liberties);
+  return n * (kU + (may.sums_in_own_type ? std::max(kU, may.sums.u) : 0)) +
+         4 * std::max(kU, may.steps.u);
 }
 
 }  // namespace nbits::judge

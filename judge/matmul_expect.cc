@@ -48,7 +48,8 @@ std::vector<int64_t> FirstEqualColumns(const MatMulWeights& w, Bytes bias) {
 bool ShareWeights(const Checked<MatMulProblem>& x, const Checked<MatMulProblem>& y) {
   const auto places = [](const MatMulProblem& p) {
     const MatMulWeights& w = p.weights;
-    return std::array{w.codes.data(), w.scales.data(), w.zero_point_bytes.data(), p.bias.data()};
+    return std::array{w.codes.data(), w.scales.data(), w.zero_point_bytes.data(), w.g_idx.data(),
+                      p.bias.data()};
   };
   return x->format == y->format && places(*x) == places(*y);
 }
@@ -112,7 +113,7 @@ std::vector<Expectation> ExpectAll(std::span<const Checked<MatMulProblem>> probl
       const int64_t width = FloatBytes(f.type);
       std::vector<uint8_t> values(p->output_bytes());
       std::vector<double> tolerances(p->M * f.N);
-      for (int64_t m = 0; m < p->M; ++m) {
+      for (int64_t m = 0; m < p->M && f.N > 0; ++m) {
         rows.push_back({p->a.subspan(m * f.K * width, f.K * width),
                         std::span(values).subspan(m * f.N * width, f.N * width),
                         std::span(tolerances).subspan(m * f.N, f.N)});
@@ -122,7 +123,7 @@ std::vector<Expectation> ExpectAll(std::span<const Checked<MatMulProblem>> probl
                           Tensor::Of(ElementType::kDouble, p->output_dims, std::move(tolerances)),
                           ErrorPerAddend(f, liberties)});
     }
-    Fill(*alike.front(), rows, liberties);
+    if (!rows.empty()) Fill(*alike.front(), rows, liberties);
   }
   return expected;
 }

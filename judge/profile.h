@@ -23,9 +23,15 @@ struct Liberties {
   bool quantizes_always = false;
   // Where it quantizes, it may take one step for a whole row and keep scales in BFLOAT16.
   bool quantizes_rows = false;
+  // At level 2 or 3 it may treat the level's 16-bit type as it may `narrow`, and at level 2 also
+  // form its sums in FLOAT16.
+  bool computes_in_level_type = false;
 
   static Liberties Relaxed(ElementType type) {
-    return {.narrow = type, .sums_in_own_type = true, .quantizes_rows = true};
+    return {.narrow = type,
+            .sums_in_own_type = true,
+            .quantizes_rows = true,
+            .computes_in_level_type = true};
   }
   // Returns what a profile permits a node whose floating type is `type`.
   static Liberties Of(Profile profile, ElementType type) {

@@ -72,7 +72,11 @@ Status ExpectAddressable(int64_t K, int64_t N, int64_t block_size) {
 
 Status CheckSupported(const MatMulFormat& format) {
   // An encoded B is read like tensors.
-  const auto& [K, N, bits, block_size, accuracy_level, type, zero_points, encoded] = format;
+  const auto& [K, N, bits, block_size, accuracy_level, type, zero_points, encoded, grouped,
+               mixed_zero_point_type] = format;
+  if (grouped || mixed_zero_point_type != kUnknown) {
+    return Fail("there is no optimized kernel for g_idx or for zero points of another type than A");
+  }
   NBITS_TRY(ExpectOneOf("the type of A", type, {kFloat, kFloat16, kBfloat16}));
   NBITS_TRY(ExpectOneOf("bits", bits, {2, 3, 4, 8}));
   NBITS_TRY(ExpectOneOf("accuracy_level", accuracy_level, {0, 4}));
@@ -86,7 +90,8 @@ Status CheckSupported(const MatMulFormat& format) {
 }
 
 Status CheckSupported(const GatherFormat& format) {
-  const auto& [bits, block_size, type] = format;
+  const auto& [bits, block_size, type, data_type] = format;
+  NBITS_TRY(ExpectOneOf("the type of the data", data_type, {kUint8}));
   NBITS_TRY(ExpectOneOf("the type of the scales", type, {kFloat, kFloat16}));
   NBITS_TRY(ExpectOneOf("bits", bits, {2, 4, 8}));
   return ExpectWholeSteps(block_size);
@@ -94,6 +99,7 @@ Status CheckSupported(const GatherFormat& format) {
 
 Status CheckSupported(const GatherProblem& problem) {
   NBITS_TRY(CheckSupported(static_cast<const GatherFormat&>(problem)));
+  if (!problem.usual_layout()) return Fail("there is no optimized kernel for these axes");
   return ExpectOneOf("the type of the indices", problem.index_type, {kInt32, kInt64});
 }
 

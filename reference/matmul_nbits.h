@@ -10,6 +10,9 @@
 
 namespace nbits::reference {
 
+// Returns the block whose scale and zero point apply to row `k` of W.
+int64_t GroupOf(const MatMulWeights& w, int64_t k);
+
 // These return the scale and the zero point of one block of column `n`.
 double Scale(const MatMulWeights& w, int64_t n, int64_t block);
 double ZeroPoint(const MatMulWeights& w, int64_t n, int64_t block);

@@ -25,8 +25,13 @@ enum class ElementType : int32_t {
   kUint32 = 12,
   kUint64 = 13,
   kBfloat16 = 16,
+  kFloat8E4M3Fn = 17,
+  kFloat8E4M3Fnuz = 18,
+  kFloat8E5M2 = 19,
+  kFloat8E5M2Fnuz = 20,
   kUint4 = 21,
   kInt4 = 22,
+  kFloat4E2M1 = 23,
 };
 
 // Returns ONNX's name for the type, such as "FLOAT16".
@@ -34,6 +39,20 @@ std::string Name(ElementType type);
 
 // Returns the bits that an element takes, or 0 if the type has no fixed size or is unknown to us.
 int BitWidth(ElementType type);
+
+// These are the types in which the operators compute.
+inline constexpr ElementType kFloatingTypes[] = {ElementType::kFloat, ElementType::kFloat16,
+                                                 ElementType::kBfloat16};
+constexpr bool IsFloating(ElementType type) {
+  return type == ElementType::kFloat || type == ElementType::kFloat16 ||
+         type == ElementType::kBfloat16;
+}
+
+// A minifloat is one of the four FP8 types or FP4. Only the codes of a table can have such a type.
+constexpr bool IsMinifloat(ElementType type) {
+  return (type >= ElementType::kFloat8E4M3Fn && type <= ElementType::kFloat8E5M2Fnuz) ||
+         type == ElementType::kFloat4E2M1;
+}
 
 // Returns the bytes that an element takes. The type must be FLOAT, FLOAT16 or BFLOAT16.
 constexpr int FloatBytes(ElementType type) { return type == ElementType::kFloat ? 4 : 2; }

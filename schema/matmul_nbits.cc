@@ -21,8 +21,6 @@ constexpr AttributeSchema kAttributes[] = {
     {"weight_prepacked", kHint, 0},
 };
 
-constexpr ElementType kFloatTypes[] = {kFloat, kFloat16, kBfloat16};
-
 // The format as far as the attributes give it.
 Result<MatMulFormat> ReadAttributes(const Validator& v) {
   const bool encoded = v.node.input(kB)->encoded != nullptr;
@@ -33,8 +31,9 @@ Result<MatMulFormat> ReadAttributes(const Validator& v) {
   const int64_t level = NBITS_TRY(v.IntAttribute("accuracy_level"));
   const int64_t prepacked = NBITS_TRY(v.IntAttribute("weight_prepacked"));
 
-  if (K < 1) return Refuse(Rule::kFeatureCount, "K is {}, expected at least 1", K);
-  if (N < 1) return Refuse(Rule::kFeatureCount, "N is {}, expected at least 1", N);
+  const int least = v.is_core() || encoded ? 1 : 0;
+  if (K < least) return Refuse(Rule::kFeatureCount, "K is {}, expected at least {}", K, least);
+  if (N < least) return Refuse(Rule::kFeatureCount, "N is {}, expected at least {}", N, least);
   if (bits != 2 && bits != 4 && bits != 8 && !(bits == 3 && encoded)) {
     return Refuse(Rule::kBits, "bits is {}, expected 2, 4 or 8, or 3 with an encoded B", bits);
   }
@@ -42,8 +41,9 @@ Result<MatMulFormat> ReadAttributes(const Validator& v) {
   if (bits == 3 && block_size != 32) {
     return Refuse(Rule::kBlockSize, "block_size is {}, expected 32 when bits is 3", block_size);
   }
-  if (level != 0 && level != 4) {
-    return Refuse(Rule::kAccuracyLevel, "accuracy_level is {}, expected 0 or 4", level);
+  if (v.is_core() ? level != 0 && level != 4 : level < 0 || level > 4) {
+    return Refuse(Rule::kAccuracyLevel, "accuracy_level is {}, expected {}", level,
+                  v.is_core() ? "0 or 4" : "0 to 4");
   }
   if (prepacked != 0) {
     return Refuse(Rule::kWeightPrepacked, "weight_prepacked is {}, expected 0", prepacked);
@@ -55,21 +55,28 @@ Result<MatMulFormat> ReadAttributes(const Validator& v) {
                       .bits = static_cast<int>(bits),
                       .block_size = block_size,
                       .accuracy_level = static_cast<int>(level),
-                      .encoded = encoded};
+                      .encoded = encoded,
+                      .grouped = v.node.input(kGIdx) != nullptr};
 }
 
 // The first floating operand whose type is known decides `format.type`, and the others must match.
 Status ExpectFloating(const Validator& v, Rule rule, size_t slot, MatMulFormat& format) {
   if (format.type != kUnknown) return v.ExpectType(rule, slot, {format.type});
   format.type = v.TypeOf(slot);
-  return v.ExpectType(rule, slot, kFloatTypes);
+  return v.ExpectType(rule, slot, kFloatingTypes);
 }
 
 Status InferZeroPoints(Validator& v, MatMulFormat& format) {
   if (!v.node.input(kZeroPoints)) return {};
   const bool packed = v.TypeOf(kZeroPoints) == kUint8;
   format.zero_points = packed ? ZeroPoints::kPacked : ZeroPoints::kFloating;
-  if (format.type != kUnknown) {
+  if (!v.is_core()) {
+    NBITS_TRY(
+        v.ExpectType(Rule::kZeroPointsType, kZeroPoints, {kUint8, kFloat, kFloat16, kBfloat16}));
+    if (!packed && v.TypeOf(kZeroPoints) != format.type) {
+      format.mixed_zero_point_type = v.TypeOf(kZeroPoints);
+    }
+  } else if (format.type != kUnknown) {
     NBITS_TRY(v.ExpectType(Rule::kZeroPointsType, kZeroPoints, {kUint8, format.type}));
   } else if (!packed) {
     NBITS_TRY(ExpectFloating(v, Rule::kZeroPointsType, kZeroPoints, format));
@@ -80,6 +87,32 @@ Status InferZeroPoints(Validator& v, MatMulFormat& format) {
                        {{format.N, width}, {format.N * width}});
 }
 
+// g_idx has an entry for each k, and may have some for the padding of the last block too.
+Status InferGroups(Validator& v, const MatMulFormat& format) {
+  const Operand* g_idx = v.node.input(kGIdx);
+  if (!g_idx) return {};
+  NBITS_TRY(v.ExpectType(Rule::kGIdx, kGIdx, {kInt32}));
+  const int64_t padded = format.blocks() * format.block_size;
+  if (const std::optional<Shape>& shape = g_idx->type.shape) {
+    const auto fits = [&](const Dim& dim) {
+      return !dim.known() || dim == format.K || dim == padded;
+    };
+    if (shape->size() != 1 || !fits(shape->front())) {
+      return Refuse(Rule::kGIdx, "g_idx has shape {}, expected [{}]{}", ToString(*shape), format.K,
+                    padded == format.K ? "" : Format(" or [{}]", padded));
+    }
+  }
+  const Bytes entries = v.BytesOf(kGIdx);
+  for (int64_t k = 0; k < std::ssize(entries) / 4; ++k) {
+    const auto group = LoadElement<int32_t>(entries, k);
+    if (group < 0 || group >= format.blocks()) {
+      return Refuse(Rule::kGIdx, "g_idx[{}] is {}, expected 0 to {}", k, group,
+                    format.blocks() - 1);
+    }
+  }
+  return {};
+}
+
 Status InferTensorWeights(Validator& v, MatMulFormat& format) {
   const int64_t N = format.N;
   const int64_t blocks = format.blocks();
@@ -88,11 +121,12 @@ Status InferTensorWeights(Validator& v, MatMulFormat& format) {
   NBITS_TRY(v.RequireInput(kScales));
   NBITS_TRY(ExpectFloating(v, Rule::kScalesType, kScales, format));
   NBITS_TRY(v.ExpectShape(Rule::kScalesShape, kScales, {{N, blocks}, {N * blocks}}));
-  return InferZeroPoints(v, format);
+  NBITS_TRY(InferZeroPoints(v, format));
+  return InferGroups(v, format);
 }
 
 Status InferEncodedWeights(const Validator& v, MatMulFormat& format) {
-  for (const size_t slot : {kScales, kZeroPoints}) {
+  for (const size_t slot : {kScales, kZeroPoints, kGIdx}) {
     if (v.node.input(slot)) {
       return Refuse(Rule::kEncodedOperands, "{} is supplied, expected none with an encoded B",
                     matmul::kInputs[slot]);
@@ -122,7 +156,7 @@ Status InferActivations(Validator& v, MatMulFormat& format) {
 Result<MatMulFormat> Infer(Validator& v) {
   NBITS_TRY(v.CheckNode(v.op.required_inputs));
   MatMulFormat format = NBITS_TRY(ReadAttributes(v));
-  if (v.node.input(kGIdx)) return Refuse(Rule::kGIdx, "g_idx is supplied, expected none");
+  if (format.grouped && v.is_core()) return Refuse(Rule::kGIdx, "g_idx is supplied, expected none");
   // A goes first, so that a mismatch of types is blamed on the other operand.
   NBITS_TRY(ExpectFloating(v, Rule::kAType, kA, format));
   NBITS_TRY(format.encoded ? InferEncodedWeights(v, format) : InferTensorWeights(v, format));
@@ -132,9 +166,10 @@ Result<MatMulFormat> Infer(Validator& v) {
 
 Result<MatMulWeights> InferAndReadWeights(Validator& v) {
   const MatMulFormat format = NBITS_TRY(Infer(v));
-  NBITS_TRY(v.RequireValues(kB, kGIdx));
+  NBITS_TRY(v.RequireValues(kB, kBias));
   if (format.encoded) return SplitEncodedPayload(*v.node.input(kB)->encoded->payload, format);
-  return MatMulWeights{format, v.BytesOf(kB), v.BytesOf(kScales), v.BytesOf(kZeroPoints)};
+  return MatMulWeights{format, v.BytesOf(kB), v.BytesOf(kScales), v.BytesOf(kZeroPoints),
+                       v.BytesOf(kGIdx)};
 }
 
 Result<MatMulCall> ReadCall(const Validator& v, const MatMulFormat& format) {
@@ -191,8 +226,9 @@ Status CheckOutput(const MatMulCall& call, Bytes output) {
 
 Status CheckOutput(const MatMulProblem& problem, Bytes output) {
   const MatMulWeights& w = problem.weights;
-  return CheckOutputBuffer(output, problem.output_bytes(),
-                           {problem.a, problem.bias, w.codes, w.scales, w.zero_point_bytes});
+  return CheckOutputBuffer(
+      output, problem.output_bytes(),
+      {problem.a, problem.bias, w.codes, w.scales, w.zero_point_bytes, w.g_idx});
 }
 
 Status CheckDifferentiable(const MatMulFormat& format) {

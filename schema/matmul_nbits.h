@@ -11,6 +11,7 @@
 #include <cstdint>
 #include <string_view>
 
+#include <span>
 #include "schema/matmul_weights.h"
 #include "schema/node.h"
 #include "schema/operator_schema.h"
@@ -30,7 +31,7 @@ struct MatMulInference : Inference {
   // Returns M, the number of rows in A and Y, or nothing if a leading dimension is not known.
   std::optional<int64_t> rows() const {
     return output.shape.and_then(KnownDims).transform(
-        [&](const Dims& dims) { return ElementCount(dims) / format.N; });
+        [](const Dims& dims) { return ElementCount(std::span(dims).first(dims.size() - 1)); });
   }
 };
 

@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include <string_view>
 #include "base/result.h"
 #include "schema/shape.h"
 #include "schema/tensor.h"
@@ -72,11 +73,19 @@ struct Attribute {
   std::string type = "INT";  // This is ONNX's name for it. Only an INT has a `value`.
 };
 
+// A dialect is a set of legal nodes. docs/operators.md states both.
+enum class Dialect {
+  kCore,         // This is the specification, with each of its refusals.
+  kOnnxRuntime,  // This adds all that ONNX Runtime's schema allows.
+};
+inline constexpr std::string_view kDialectNames[] = {"core", "onnxruntime"};
+
 struct Node {
   std::vector<Attribute> attributes;
   std::vector<std::optional<Operand>> inputs;  // An omitted input is empty.
   int outputs = 1;
-  int64_t opset = 1;  // This is the version of com.microsoft that the model imports.
+  int64_t opset = 1;                 // This is the version of com.microsoft that the model imports.
+  Dialect dialect = Dialect::kCore;  // The node is validated by the rules of this dialect.
 
   // Returns null if the input is omitted. A slot is a position in the list of inputs.
   const Operand* input(size_t slot) const {

@@ -49,6 +49,8 @@ struct Validator {
   // Sets the inferred output, refusing one that is too large.
   Status SetOutput(TensorType type);
 
+  bool is_core() const { return node.dialect == Dialect::kCore; }
+
   ElementType TypeOf(size_t slot) const {
     return node.input(slot) ? node.input(slot)->type.element : ElementType::kUnknown;
   }

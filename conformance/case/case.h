@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include <span>
 #include "base/file.h"
 #include "conformance/case/common_features.h"
 #include "graph/model.h"
@@ -36,7 +37,12 @@ struct CaseInfo {
 
   // Returns the operator's name, which is empty if a stored case does not give it.
   std::string_view op() const { return features.Get(feature::kOperator).value_or(""); }
+  // Returns the dialect by which the case is valid or not.
+  Dialect dialect() const { return features.Get(feature::kDialect).value_or(Dialect::kCore); }
 };
+
+// Returns the features that a refused case takes from its twin: the operator and the dialect.
+Features KindOf(const CaseInfo& twin);
 
 struct Expectation {
   graph::NamedTensor output;
@@ -80,8 +86,14 @@ struct CaseNode {
   std::vector<bool> fed;  // This says for each slot whether it is a graph input.
   std::vector<Tensor> keep_alive;
 };
-// Takes only a model whose nodes are all quantized, and read nothing that is computed.
-Result<std::vector<CaseNode>> NodesOf(const graph::Model& model, const DataSet& data);
+// Takes only a model whose nodes are all quantized, and read nothing that is computed. The
+// DequantizeLinear form counts as the one node that equals it, and must have constant weights.
+// `earlier` may be the result for another data set, whose weights are then not made again.
+Result<std::vector<CaseNode>> NodesOf(const graph::Model& model, const DataSet& data,
+                                      std::span<const CaseNode> earlier = {});
+
+// Returns whether NodesOf takes the model, and each of those nodes gives the output in its place.
+bool HasOnlyIndependentNodes(const graph::Model& model);
 
 }  // namespace nbits::conformance
 

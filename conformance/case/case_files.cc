@@ -89,7 +89,7 @@ Result<Expectation> ReadExpectation(const graph::Model& model, const Path& direc
   using enum ElementType;
   const Path path = TensorPath(directory, "output", j);
   const Tensor output = NBITS_TRY(graph::ReadTensor(path)).tensor;
-  if (output.type != kFloat && output.type != kFloat16 && output.type != kBfloat16) {
+  if (!IsFloating(output.type)) {
     return Fail("{} has type {}, expected a floating one", path.string(), Name(output.type));
   }
   Expectation expectation = {{model.graph.outputs[j].name, output}};
@@ -107,6 +107,7 @@ Result<Expectation> ReadExpectation(const graph::Model& model, const Path& direc
 
 Result<Case> ReadCase(const CaseInfo& info, const Path& directory) {
   Case c = {info, NBITS_TRY(graph::ReadModel(ModelPath(directory))), {}, directory};
+  c.model.dialect = info.dialect();
   const bool valid = info.kind == CaseClass::kValid;
   const auto required = graph::RequiredInputs(c.model.graph);
   for (size_t i = 0; i == 0 || Exists(DataSetPath(directory, i)); ++i) {

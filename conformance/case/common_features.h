@@ -5,7 +5,7 @@
 #define NBITS_CONFORMANCE_CASE_COMMON_FEATURES_H_
 
 #include "conformance/case/feature.h"
-#include "schema/element_type.h"
+#include "schema/node.h"
 
 namespace nbits::conformance {
 
@@ -114,7 +114,21 @@ inline constexpr Word kGraphWords[] = {
     {Surroundings::kTiedTable, "tiedtable"},
 };
 
+// A node that is not in the DequantizeLinear form has the first of these.
+inline constexpr Word kDequantizedWords[] = {{ElementType::kUnknown, "none"},
+                                             {ElementType::kInt4, "INT4"},
+                                             {ElementType::kUint4, "UINT4"},
+                                             {ElementType::kInt8, "INT8"},
+                                             {ElementType::kUint8, "UINT8"}};
+inline constexpr Word kDialectWords[] = {{Dialect::kCore, kDialectNames[0]},
+                                         {Dialect::kOnnxRuntime, kDialectNames[1]}};
+
 inline constexpr TypedFeature<std::string_view> kOperator = {"op", Role::kKernel};
+// A case of the core dialect lacks this feature, and all others that only the wider dialect needs.
+inline constexpr TypedFeature<Dialect> kDialect = {"dialect", Role::kForm, kDialectWords};
+// This is the type of the weights in the DequantizeLinear form.
+inline constexpr TypedFeature<ElementType> kDequantizedFrom = {"dequantize_linear", Role::kKernel,
+                                                               kDequantizedWords};
 inline constexpr TypedFeature<ElementType> kType = {"type", Role::kKernel, kTypeWords};
 inline constexpr NumberFeature kBits = {"bits", Role::kKernel};
 inline constexpr NumberFeature kLevel = {"level", Role::kKernel};  // This is accuracy_level.

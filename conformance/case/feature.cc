@@ -41,4 +41,10 @@ const FeatureValue* Features::Find(std::string_view name) const {
   return found == values_.end() ? nullptr : &found->second;
 }
 
+std::vector<FeatureValue> Domain::AllValues() const {
+  std::vector<FeatureValue> all = values;
+  all.append_range(extended);
+  return all;
+}
+
 }  // namespace nbits::conformance

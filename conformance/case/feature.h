@@ -133,8 +133,20 @@ struct Domain {
     for (const Word& word : of.words) values.emplace_back(std::string(word.text));
   }
 
+  // Adds the values that only the onnxruntime dialect has. They are taken out of `values`.
+  template <class T>
+  Domain Extended(const TypedFeature<T>& of, const std::vector<std::type_identity_t<T>>& more) && {
+    for (const T& value : more) std::erase(values, extended.emplace_back(of.Encode(value)));
+    return std::move(*this);
+  }
+
+  // Returns the values of both dialects.
+  std::vector<FeatureValue> AllValues() const;
+
   const Feature* feature;
-  std::vector<FeatureValue> values;  // This is empty if any size will do.
+  // These are the values of the core dialect. Without any of either dialect, any size will do.
+  std::vector<FeatureValue> values;
+  std::vector<FeatureValue> extended;
 };
 
 }  // namespace nbits::conformance

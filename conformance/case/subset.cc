@@ -27,7 +27,7 @@ Result<Domain> FindDomain(std::string_view key, std::span<const Domain> known) {
     if (!std::ranges::contains(names, domain.feature->name)) names.push_back(domain.feature->name);
     if (!absl::EqualsIgnoreCase(domain.feature->name, key)) continue;
     if (!merged) merged = domain;
-    for (const FeatureValue& value : domain.values) {
+    for (const FeatureValue& value : domain.AllValues()) {
       if (!std::ranges::contains(merged->values, value)) merged->values.push_back(value);
     }
   }

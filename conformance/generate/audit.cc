@@ -17,6 +17,14 @@ Result<Draft> DraftOf(const graph::QuantizedNode& found, size_t probed) {
                  .attributes = found.node.attributes,
                  .runs = {Draft::Operands(found.node.inputs.size())},
                  .fed = Only(probed)};
+  if (found.deferred) {
+    if (!found.deferred->has_values()) {
+      return Fail(
+          "the weights of its DequantizeLinear are computed or fed, and so have no value to test");
+    }
+    draft.deferred = found.deferred;
+    return draft;
+  }
   for (size_t slot = 0; slot < found.node.inputs.size(); ++slot) {
     const Operand* operand = found.operands->input(slot);
     if (!operand || slot == probed) continue;
@@ -65,6 +73,10 @@ Result<Entry> EntryOf(const graph::QuantizedNode& found, size_t number) {
   const Probes probes = NBITS_TRY(FindFamily(found.op.schema.name)->probes(*found.operands));
   const Draft draft = NBITS_TRY(DraftOf(found, probes.slot));
   CaseInfo info = {.features = probes.features};
+  if (found.deferred) {
+    info.features.Set(feature::kDialect, Dialect::kOnnxRuntime)
+        .Set(feature::kDequantizedFrom, found.deferred->operands[0].type.element);
+  }
   info.id = IdOf(number, found.label);
   info.group = "audit";
   info.purpose = Format("The node '{}' with its own weights.", found.label);

@@ -28,7 +28,7 @@ Change Put(size_t slot, ElementType type, const Dims& dims) {
     Draft::Operands& operands = d.runs[0];
     operands.resize(std::max(operands.size(), slot + 1));
     operands[slot] =
-        type == kFloat || type == kFloat16 || type == kBfloat16
+        IsFloating(type)
             ? reference::FloatTensor(type, dims, std::vector<double>(ElementCount(dims), 1))
             : Tensor::Of(type, dims, std::vector<uint8_t>(*ByteCount("", type, dims)));
   };

@@ -108,9 +108,11 @@ std::optional<Entry> Corrupt(const Recipe& intact, const Corruption& corruption)
   Draft draft = original;
   damage->change(draft);
 
-  Case c = Assemble(
-      {.id = "corrupted", .kind = damage->senseless ? CaseClass::kMalformed : CaseClass::kOutside},
-      draft);
+  const CaseInfo twin = intact.Info();
+  Case c = Assemble({.id = "corrupted",
+                     .kind = damage->senseless ? CaseClass::kMalformed : CaseClass::kOutside,
+                     .features = KindOf(twin)},
+                    draft);
   if (corruption.undeclared) {
     for (graph::Value& input : c.model.graph.inputs) input.declared.type.shape.reset();
   }
@@ -118,7 +120,6 @@ std::optional<Entry> Corrupt(const Recipe& intact, const Corruption& corruption)
   const auto outputs = graph::Session(c.model, reference).Run(c.data_sets[0].inputs);
   if (outputs || outputs.error().rule.empty()) return std::nullopt;
 
-  const CaseInfo twin = intact.Info();
   CaseInfo& info = c.info;
   info.rule = outputs.error().rule;
   info.purpose =
@@ -127,7 +128,6 @@ std::optional<Entry> Corrupt(const Recipe& intact, const Corruption& corruption)
                    kCaseClassNames[std::to_underlying(info.kind)], info.rule,
                    Random(twin.id + info.purpose).Bits() >> 32);
   info.group = "hunt";
-  info.features.Set(feature::kOperator, twin.op());
   info.twin = twin.id;
   c.model.graph.name = info.id;
   return Entry{info, [c] { return c; }};

@@ -30,6 +30,17 @@ std::string DeclareOperand(const Draft& draft, size_t slot, std::string_view suf
   return name;
 }
 
+// Replaces the draft's node and its weights by the DequantizeLinear form.
+void Respell(const Draft& draft, graph::Graph& graph) {
+  const auto place = std::ranges::find(graph.nodes, draft.schema->name, &graph::GraphNode::op_type);
+  const graph::GraphNode node = *place;
+  std::erase_if(graph.initializers, [&](const Value& value) {
+    return value.name != node.inputs[0] && std::ranges::contains(node.inputs, value.name);
+  });
+  graph.nodes.insert_range(graph.nodes.erase(place),
+                           draft.deferred->Declare(node.inputs[0], node.outputs[0], graph));
+}
+
 }  // namespace
 
 void Draft::Set(const std::string& name, int64_t value) {
@@ -75,7 +86,7 @@ void Generalize(TensorType& type, const Dims& another) {
 
 Case Assemble(const CaseInfo& info, const Draft& draft) {
   Case c = {.info = info,
-            .model = {.graph = {.name = info.id}, .opset = draft.opset},
+            .model = {.graph = {.name = info.id}, .opset = draft.opset, .dialect = info.dialect()},
             .data_sets = std::vector<DataSet>(draft.runs.size())};
   graph::Graph& graph = c.model.graph;
   const graph::GraphNode first = DeclareNode(draft, "", nullptr, c);
@@ -87,6 +98,7 @@ Case Assemble(const CaseInfo& info, const Draft& draft) {
     graph.outputs.push_back({node.outputs[0], {{draft.output_type}}});
   }
   Surround(draft, c);
+  if (draft.deferred) Respell(draft, graph);
   return c;
 }
 

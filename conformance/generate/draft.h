@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "conformance/case/case.h"
+#include "graph/dequantize_form.h"
 #include "schema/operator_schema.h"
 
 namespace nbits::conformance {
@@ -39,6 +40,8 @@ struct Draft {
   Surroundings surroundings = Surroundings::kAlone;
   size_t input = 0;                   // This slot has the activations or indices.
   std::function<void(Case&)> extend;  // If this is set, it adds nodes of the operator's own choice.
+  // If this is set, the model spells the node in the DequantizeLinear form, with these weights.
+  std::optional<graph::DeferredWeights> deferred;
 
   // Replaces or adds an attribute.
   void Set(const std::string& name, int64_t value);

@@ -10,6 +10,12 @@ namespace {
 
 constexpr Cost kMostCost = {.memory = 8e9, .work = 1e12};
 
+const Family& DrawFamily(Random& random) {
+  std::vector<const Family*> lots;
+  for (const Family* family : Families()) lots.insert(lots.end(), family->draw_weight, family);
+  return *random.Pick(lots);
+}
+
 }  // namespace
 
 Result<Case> Finish(const CaseInfo& info, const Draft& draft) {
@@ -39,7 +45,7 @@ Entry EntryOf(const PlannedCase& planned) {
                    .purpose = std::string(refusal.purpose),
                    .twin = twin.id,
                    .rule = std::string(Name(refusal.rule))};
-  info.features.Set(feature::kOperator, twin.op());
+  info.features = KindOf(twin);
   return {info, [info, recipe = planned.recipe, change = refusal.change] {
             Draft draft = recipe.Build();
             change(draft);
@@ -47,11 +53,9 @@ Entry EntryOf(const PlannedCase& planned) {
           }};
 }
 
-Recipe DrawRecipe(Random& random) {
-  std::vector<const Family*> lots;
-  for (const Family* family : Families()) lots.insert(lots.end(), family->draw_weight, family);
-  return random.Pick(lots)->draw(random);
-}
+Recipe DrawRecipe(Random& random) { return DrawFamily(random).draw(random); }
+
+Recipe DrawExtendedRecipe(Random& random) { return DrawFamily(random).draw_extended(random); }
 
 Result<Recipe> ParseId(std::string_view id) {
   IdReader words(id);

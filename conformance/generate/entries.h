@@ -18,6 +18,8 @@ Entry EntryOf(const PlannedCase& planned);
 
 // Draws a small case of any operator.
 Recipe DrawRecipe(Random& random);
+// Draws one that needs the onnxruntime dialect.
+Recipe DrawExtendedRecipe(Random& random);
 
 // Returns the recipe that `id` spells, whether or not a suite has it.
 Result<Recipe> ParseId(std::string_view id);

@@ -61,6 +61,8 @@ struct Family {
   void (*plan)(SuiteName suite, Plan& plan);
   // Draws a small case of one node. It may change freely, since no released case depends on it.
   Recipe (*draw)(Random& random);
+  // Draws such a case that needs the onnxruntime dialect.
+  Recipe (*draw_extended)(Random& random) = nullptr;
   int draw_weight;  // This is the operator's share of the draws, relative to the others'.
   // Reads the words of an id after the prefix.
   std::optional<Recipe> (*parse)(IdReader& words);

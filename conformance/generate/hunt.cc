@@ -181,7 +181,9 @@ class Hunter {
 Result<Recipe> DrawInside(const HuntOptions& options, const Runtime& runtime, Random& random) {
   constexpr int kMostDraws = 100'000;
   for (int i = 0; i < kMostDraws; ++i) {
-    Recipe recipe = DrawRecipe(random).MovedInto(options.subset, random);
+    const bool extended = options.dialect != Dialect::kCore && random.OneIn(2);
+    const Recipe drawn = extended ? DrawExtendedRecipe(random) : DrawRecipe(random);
+    Recipe recipe = drawn.MovedInto(options.subset, random);
     if (options.malformed) recipe = recipe.Intact();
     if (IsAffordable(recipe) && IsInside(recipe, options.subset) && runtime.Takes(recipe.Info())) {
       return recipe.WithVariant(random.Between(1, 1 << 30));

@@ -20,7 +20,8 @@ struct HuntOptions {
   uint64_t seed = 0;
   Profile profile = Profile::kStrict;
   bool malformed = false;
-  Subset subset;  // Every case is inside it, or is a corruption of one that is.
+  Dialect dialect = Dialect::kCore;  // With the wider one, half of the cases need it.
+  Subset subset;                     // Every case is inside it, or is a corruption of one that is.
 };
 
 struct BrokenRule {

@@ -48,10 +48,11 @@ struct Mutant {
   std::optional<Rule> unchecked;
   // The mistake itself makes NaN. Other mutants give NaN only by reading stray memory.
   bool makes_nan = false;
+  bool extended = false;  // Only a case of the onnxruntime dialect can show the mutant.
 
   // Returns whether the mutant is also tried confined: wrong on one fast path, and right on the
   // rest.
-  bool confined() const { return needs_large.empty() && !unchecked; }
+  bool confined() const { return needs_large.empty() && !unchecked && !extended; }
   bool ShowsOn(const FastPath& path) const;
 };
 
@@ -75,6 +76,12 @@ class MutantList {
               "trusts the attributes and never compares them with the tensors");
       last().unchecked = rule;
     }
+  }
+
+  // Returns the mutants, marked as needing the onnxruntime dialect.
+  std::vector<Mutant> TakeExtended() {
+    for (Mutant& mutant : mutants_) mutant.extended = true;
+    return Take();
   }
 
   Mutant& last() { return mutants_.back(); }

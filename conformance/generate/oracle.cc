@@ -19,29 +19,24 @@ using Expectations = std::vector<std::vector<judge::Expectation>>;
 Result<Expectations> ExpectOfNodes(const Case& c, const judge::LibertiesOf& liberties) {
   std::vector<std::vector<CaseNode>> runs;
   runs.reserve(c.data_sets.size());
-  for (const DataSet& data : c.data_sets) runs.push_back(NBITS_TRY(NodesOf(c.model, data)));
+  for (const DataSet& data : c.data_sets) {
+    runs.push_back(
+        NBITS_TRY(runs.empty() ? NodesOf(c.model, data) : NodesOf(c.model, data, runs[0])));
+  }
   Expectations expected(runs.size());
-  for (size_t j = 0; j < c.model.graph.nodes.size(); ++j) {
+  for (size_t j = 0; j < c.model.graph.outputs.size() && !runs.empty(); ++j) {
     std::vector<Node> calls;
     calls.reserve(runs.size());
     for (const std::vector<CaseNode>& nodes : runs) calls.push_back(nodes[j].node);
-    const Family& family = *FindFamily(c.model.graph.nodes[j].op_type);
+    const Family& family = *FindFamily(runs[0][j].op_type);
     const std::vector<judge::Expectation> of_node = NBITS_TRY(family.expect(calls, liberties));
     for (size_t i = 0; i < runs.size(); ++i) expected[i].push_back(of_node[i]);
   }
   return expected;
 }
 
-// Returns whether ExpectOfNodes takes the model.
-bool HasOnlyIndependentNodes(const graph::Graph& graph) {
-  return std::ranges::equal(
-      graph.nodes, graph.outputs, [](const graph::GraphNode& node, const graph::Value& output) {
-        return FindFamily(node.op_type) && node.outputs == std::vector{output.name};
-      });
-}
-
 Result<Expectations> Expect(const Case& c, const judge::LibertiesOf& liberties) {
-  if (HasOnlyIndependentNodes(c.model.graph)) return ExpectOfNodes(c, liberties);
+  if (HasOnlyIndependentNodes(c.model)) return ExpectOfNodes(c, liberties);
   Expectations expected;
   for (const DataSet& data : c.data_sets) {
     expected.push_back(NBITS_TRY(ExpectOfGraph(c.model, data, liberties)));

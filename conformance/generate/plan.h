@@ -22,9 +22,10 @@
 
 namespace nbits::conformance {
 
-// These are the suites that are generated. `golden` is a stored selection from `full`.
-enum class SuiteName { kFull, kLayers, kGraphs, kLarge };
-inline constexpr std::string_view kSuiteNames[] = {"full", "layers", "graphs", "large"};
+// These are the suites that are generated. `golden` is a stored selection from `full`, and
+// `golden-extended` one from `extended`, which alone has the onnxruntime dialect.
+enum class SuiteName { kFull, kLayers, kGraphs, kLarge, kExtended };
+inline constexpr std::string_view kSuiteNames[] = {"full", "layers", "graphs", "large", "extended"};
 
 // These are the releases 0.1.0 and 0.2.0, and the one that is being worked on.
 enum class Release { k010, k020, kNext };

@@ -102,7 +102,7 @@ class Builder {
 
  private:
   Dims OutputDims() const {
-    Node node = {.attributes = draft_.attributes};
+    Node node = {.attributes = draft_.attributes, .dialect = c_.model.dialect};
     for (const std::optional<Tensor>& tensor : draft_.runs[0]) {
       node.inputs.push_back(tensor.transform([](const Tensor& t) { return Operand::Of(t); }));
     }

@@ -163,6 +163,8 @@ void PlanGather(SuiteName suite, Plan& plan) {
       return PlanGatherGraphs(plan);
     case SuiteName::kLarge:
       return PlanLarge(plan);
+    case SuiteName::kExtended:
+      return;
   }
 }
 

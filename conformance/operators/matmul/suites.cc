@@ -275,6 +275,8 @@ void PlanMatMul(SuiteName suite, Plan& plan) {
       return PlanMatMulGraphs(plan);
     case SuiteName::kLarge:
       return PlanLarge(plan);
+    case SuiteName::kExtended:
+      return;
   }
 }
 
