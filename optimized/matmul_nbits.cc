@@ -70,4 +70,9 @@ Result<Memory> PeakMemory(const MatMulFormat& format, std::optional<int64_t> M, 
   return memory;
 }
 
+Status RunTogether(std::span<const Product> products, Context& context) {
+  for (const auto& [weights, call, y] : products) NBITS_TRY(weights->Run(call, y, context));
+  return {};
+}
+
 }  // namespace nbits::optimized

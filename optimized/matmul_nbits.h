@@ -16,6 +16,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 
 #include "optimized/buffer.h"
 #include "optimized/context.h"
@@ -55,6 +56,17 @@ class PreparedMatMul {
 // from the caller's buffers. Without M, it returns the most that any number of rows takes.
 Result<Memory> PeakMemory(const MatMulFormat& format, std::optional<int64_t> M, bool prepared,
                           int threads, Isa isa);
+
+// These are the arguments of one PreparedMatMul::Run.
+struct Product {
+  const PreparedMatMul* weights;
+  Checked<MatMulCall> call;
+  MutableBytes y;
+};
+
+// Runs several products, with the same results as one Run after the other. No product may read or
+// write the Y of another.
+Status RunTogether(std::span<const Product> products, Context& context);
 
 }  // namespace nbits::optimized
 
