@@ -37,22 +37,27 @@ Result<Operand> FromC(std::string_view name, const nbits_tensor* tensor) {
   return operand;
 }
 
-Result<TypedNode> FromC(const nbits_node* node) {
-  const nbits_node& n = *NBITS_TRY(NotNull("node", node));
-  TypedNode typed = {NBITS_TRY(FindOperatorSchema(NBITS_TRY(NotNull("op_type", n.op_type))))};
-  typed.node.attributes.reserve(n.attribute_count);
+Result<Node> FromC(const nbits_node& from, std::span<const std::string_view> input_names) {
+  Node node = {.dialect = Dialect::kOnnxRuntime};
+  node.attributes.reserve(from.attribute_count);
   for (const nbits_attribute& attribute :
-       NBITS_TRY(List("attributes", n.attributes, n.attribute_count))) {
-    typed.node.attributes.push_back(
+       NBITS_TRY(List("attributes", from.attributes, from.attribute_count))) {
+    node.attributes.push_back(
         {NBITS_TRY(NotNull("an attribute's name", attribute.name)), attribute.value});
   }
-  const auto names = typed.schema->inputs;
-  const auto inputs = NBITS_TRY(List("inputs", n.inputs, n.input_count));
-  typed.node.inputs.resize(inputs.size());
-  for (size_t slot = 0; slot < std::min(inputs.size(), names.size()); ++slot) {
-    if (inputs[slot]) typed.node.inputs[slot] = NBITS_TRY(FromC(names[slot], inputs[slot]));
+  const auto inputs = NBITS_TRY(List("inputs", from.inputs, from.input_count));
+  node.inputs.resize(inputs.size());
+  for (size_t slot = 0; slot < std::min(inputs.size(), input_names.size()); ++slot) {
+    if (inputs[slot]) node.inputs[slot] = NBITS_TRY(FromC(input_names[slot], inputs[slot]));
   }
-  return typed;
+  return node;
+}
+
+Result<TypedNode> FromC(const nbits_node* node) {
+  const nbits_node& n = *NBITS_TRY(NotNull("node", node));
+  const OperatorSchema* schema =
+      NBITS_TRY(FindOperatorSchema(NBITS_TRY(NotNull("op_type", n.op_type))));
+  return TypedNode{schema, NBITS_TRY(FromC(n, schema->inputs))};
 }
 
 Result<MutableBytes> OutputFromC(void* output, size_t bytes) {

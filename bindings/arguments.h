@@ -3,6 +3,7 @@
 #ifndef NBITS_BINDINGS_ARGUMENTS_H_
 #define NBITS_BINDINGS_ARGUMENTS_H_
 
+#include <span>
 #include <string_view>
 
 #include "bindings/nbits.h"
@@ -26,6 +27,8 @@ struct TypedNode {
 };
 
 Result<TypedNode> FromC(const nbits_node* node);
+// This one takes a node of any operator, and does not look at its op_type.
+Result<Node> FromC(const nbits_node& from, std::span<const std::string_view> input_names);
 Result<Operand> FromC(std::string_view name, const nbits_tensor* tensor);
 Result<MutableBytes> OutputFromC(void* output, size_t bytes);
 

@@ -6,6 +6,7 @@
 #include "base/version.h"
 #include "bindings/arguments.h"
 #include "bindings/judging.h"
+#include "bindings/respelt_node.h"
 #include "optimized/gather_block_quantized.h"
 #include "optimized/matmul_nbits.h"
 #include "optimized/thread_pool.h"
@@ -107,12 +108,32 @@ const char* nbits_error() { return last_message; }
 const char* nbits_error_rule() { return last_rule; }
 
 nbits_status nbits_check(const nbits_node* node, nbits_shape* output) {
+  return nbits_check_dialect(node, NBITS_ONNXRUNTIME, output);
+}
+
+nbits_status nbits_check_dialect(const nbits_node* node, nbits_dialect dialect,
+                                 nbits_shape* output) {
   return Guarded([&]() -> Status {
-    const TypedNode n = NBITS_TRY(FromC(node));
+    const int64_t number = dialect;
+    if (number != NBITS_CORE && number != NBITS_ONNXRUNTIME) {
+      return Fail("dialect is {}, expected NBITS_CORE or NBITS_ONNXRUNTIME", number);
+    }
+    TypedNode n = NBITS_TRY(FromC(node));
+    n.node.dialect = dialect == NBITS_CORE ? Dialect::kCore : Dialect::kOnnxRuntime;
     ToC(NBITS_TRY(n.schema->infer(n.node)).output, output);
     return {};
   });
 }
+
+nbits_status nbits_from_dequantize_linear(const nbits_node* dequantize, nbits_node** matmul) {
+  return Guarded([&]() -> Status {
+    *NBITS_TRY(NotNull("matmul", matmul)) = nullptr;
+    *matmul = NBITS_TRY(RespeltNode::From(dequantize)).release();
+    return {};
+  });
+}
+
+void nbits_node_destroy(nbits_node* node) { delete static_cast<RespeltNode*>(node); }
 
 nbits_status nbits_run_reference(const nbits_node* node, void* output, size_t bytes) {
   return Guarded([&] {

@@ -3,7 +3,8 @@
 // example.
 //
 // Every argument is borrowed for the length of the call. Tensors are dense, row-major and
-// little-endian, and need no alignment.
+// little-endian, and need no alignment. Elements of 4 bits are packed as in ONNX: two to a byte,
+// the first in the low half, with padding only at the end of the tensor.
 
 #ifndef NBITS_BINDINGS_NBITS_H_
 #define NBITS_BINDINGS_NBITS_H_
@@ -38,10 +39,18 @@ const char* nbits_error_rule(void);  // Such as "block-size". Empty unless it wa
 enum {
   NBITS_FLOAT = 1,
   NBITS_UINT8 = 2,
+  NBITS_INT8 = 3,
   NBITS_INT32 = 6,
   NBITS_INT64 = 7,
   NBITS_FLOAT16 = 10,
-  NBITS_BFLOAT16 = 16
+  NBITS_BFLOAT16 = 16,
+  NBITS_FLOAT8E4M3FN = 17,
+  NBITS_FLOAT8E4M3FNUZ = 18,
+  NBITS_FLOAT8E5M2 = 19,
+  NBITS_FLOAT8E5M2FNUZ = 20,
+  NBITS_UINT4 = 21,
+  NBITS_INT4 = 22,
+  NBITS_FLOAT4E2M1 = 23
 };
 
 enum { NBITS_UNKNOWN = -1, NBITS_MAX_RANK = 64 };
@@ -81,6 +90,25 @@ typedef struct nbits_shape {
 
 // Applies every rule that what is known of the inputs decides. `output` may be null.
 nbits_status nbits_check(const nbits_node* node, nbits_shape* output);
+
+// A dialect is a set of legal nodes, and docs/operators.md states both. Every function takes all
+// that ONNX Runtime's schema allows. The core dialect is a subset with the same results.
+typedef enum nbits_dialect { NBITS_CORE = 0, NBITS_ONNXRUNTIME = 1 } nbits_dialect;
+
+// Does what nbits_check does, by the rules of a dialect.
+nbits_status nbits_check_dialect(const nbits_node* node, nbits_dialect dialect,
+                                 nbits_shape* output);
+
+// Makes the MatMulNBits that equals MatMul(A, W), where W is the output of a blocked
+// DequantizeLinear. `dequantize` has that op_type, the inputs x, x_scale and x_zero_point, and the
+// attributes axis and block_size.
+//
+// The result owns its weights. It has four inputs: an A of which nothing is known, B, the scales,
+// and zero points that may be null. nbits_prepare takes it as it is. For the other functions, copy
+// it and give the copy a list of inputs that starts with your A.
+nbits_status nbits_from_dequantize_linear(const nbits_node* dequantize, nbits_node** matmul);
+// Takes only what nbits_from_dequantize_linear has made, or null.
+void nbits_node_destroy(nbits_node* node);
 
 // The formula in double, rounded once. Here and below, `bytes` must be just the output's size.
 nbits_status nbits_run_reference(const nbits_node* node, void* output, size_t bytes);
@@ -136,7 +164,7 @@ nbits_status nbits_run(nbits_context* context, const nbits_node* node, void* out
 
 typedef struct nbits_weights nbits_weights;
 
-// Packs a copy of B, the scales and the zero points. A and the bias need no data here.
+// Packs a copy of B, the scales, the zero points and g_idx. A and the bias need no data here.
 nbits_status nbits_prepare(nbits_context* context, const nbits_node* node, nbits_weights** weights);
 void nbits_weights_destroy(nbits_weights* weights);
 

@@ -7,6 +7,9 @@
 //
 // The caller owns every buffer. Inputs are read-only, the output starts out as NaN, and no byte
 // before or after an array may be touched. Later releases may add members at the end of a struct.
+//
+// What only ONNX Runtime's schema allows reaches a library only if it defines nbits_kernel_dialect.
+// Other libraries can ignore the members that are marked as belonging to that dialect.
 
 #ifndef NBITS_BINDINGS_NBITS_KERNEL_H_
 #define NBITS_BINDINGS_NBITS_KERNEL_H_
@@ -36,7 +39,7 @@ typedef struct nbits_matmul_args {
   int64_t block_size;
   int64_t blocks;  // A column has ceil(K / block_size) blocks. The last is stored whole.
   int32_t bits;
-  int32_t accuracy_level;   // Level 4 permits quantizing A to 8 bits, and level 0 does not.
+  int32_t accuracy_level;   // Only level 4 permits quantizing A to 8 bits.
   int32_t type;             // A, the scales, the bias and Y all have this type.
   int32_t zero_point_type;  // This is NBITS_UINT8 if they are packed, `type`, or 0 without any.
 
@@ -55,6 +58,11 @@ typedef struct nbits_matmul_args {
   // kernel may keep a repacked copy in *prepared. That is null in a node's first call, and later
   // holds what the kernel left there, until nbits_kernel_release gets it.
   void** prepared;
+
+  // In the onnxruntime dialect K and N may be 0, and floating zero points may have another type
+  // than `type`. Also, if this is not null, code k takes the scale and the zero point of block
+  // g_idx[k]. It has at least K entries, and is constant if `prepared` is not null.
+  const int32_t* g_idx;
 } nbits_matmul_args;
 
 NBITS_KERNEL_EXPORT int nbits_kernel_matmul(const nbits_matmul_args* args);
@@ -82,11 +90,30 @@ typedef struct nbits_gather_args {
 
   // The kernel may use this many threads, the caller's included.
   int32_t threads;
+
+  // The rest belongs to the onnxruntime dialect, in which `type` may also be NBITS_BFLOAT16.
+  //
+  // Unless this is NBITS_UINT8, each element of `data` and of `zero_points` is one code of this
+  // type, rows do not start a new byte, and an omitted zero point is 0.
+  int32_t data_type;
+  // This says that gather_axis is the first axis, that quantize_axis is another and the last, and
+  // that no scale is broadcast. If not, `rows`, `row_length` and `blocks` are 0.
+  int32_t usual_layout;
+  int32_t rank;
+  int32_t gather_axis;        // Neither axis is negative.
+  int32_t quantize_axis;      // A block_size of 0 stands for the whole of this axis.
+  const int64_t* data_dims;   // [rank], in elements of `data_type`
+  const int64_t* scale_dims;  // [rank]. A 1 on another axis than quantize_axis is broadcast.
 } nbits_gather_args;
 
 NBITS_KERNEL_EXPORT int nbits_kernel_gather(const nbits_gather_args* args);
 
-// The next two definitions are optional.
+// The next three definitions are optional.
+
+// With NBITS_ONNXRUNTIME, the functions are also called for nodes that need that dialect. Without
+// it, such nodes count as unsupported. Accuracy levels 1 to 3 reach every library, since what is
+// right at level 0 is right at those too.
+NBITS_KERNEL_EXPORT extern const nbits_dialect nbits_kernel_dialect;
 
 // Every array starts at a multiple of this many bytes, a power of two up to 4096. Without it, an
 // array is aligned to the size of its elements and no more.

@@ -65,6 +65,65 @@ TEST_F(CInterface, Gathers) {
   EXPECT_EQ(nbits_prepare(context, &node, &weights), NBITS_FAILED);
 }
 
+TEST_F(CInterface, TakesATableWhoseRowsShareAByteUnlessAskedForTheCoreDialect) {
+  // The table is [[1, 2, 3], [-1, 7, -8]], and its zero points are 1 and -1.
+  const int64_t table_dims[] = {2, 3};
+  const int64_t scale_dims[] = {2, 1};
+  const int32_t rows[] = {1, 0};
+  const nbits_tensor data = {NBITS_INT4, 2, table_dims, "\x21\xf3\x87", 3};
+  const nbits_tensor indices = {NBITS_INT32, 1, table_dims, rows, sizeof(rows)};
+  scales = {NBITS_FLOAT, 2, scale_dims, ones.data(), 8};
+  const nbits_tensor zero_points = {NBITS_INT4, 2, scale_dims, "\xf1", 1};
+  const nbits_tensor* operands[] = {&data, &indices, &scales, &zero_points};
+  node = {"GatherBlockQuantized", nullptr, 0, operands, 4};
+  y.resize(6);
+  ASSERT_EQ(nbits_run(context, &node, y.data(), Bytes()), NBITS_OK) << nbits_error();
+  EXPECT_THAT(y, ElementsAre(0, 8, -7, 0, 1, 2));
+  EXPECT_EQ(nbits_check_dialect(&node, NBITS_ONNXRUNTIME, nullptr), NBITS_OK);
+  EXPECT_EQ(nbits_check_dialect(&node, NBITS_CORE, nullptr), NBITS_REFUSED);
+  EXPECT_STREQ(nbits_error_rule(), "data-type");
+}
+
+TEST_F(CInterface, PreparedWeightsKeepTheirGroups) {
+  // All weights but the first use the scale of the last block, which is 2.
+  for (int64_t n = 1; n <= kN; ++n) halves[n * kK / 32 - 1] = 2;
+  std::vector<int32_t> groups(kK, kK / 32 - 1);
+  groups[0] = 3;
+  const nbits_tensor g_idx = {NBITS_INT32, 1, a_dims + 1, groups.data(), 4 * groups.size()};
+  inputs[4] = &g_idx;
+  ASSERT_EQ(nbits_prepare(context, &node, &weights), NBITS_OK) << nbits_error();
+  groups.assign(kK, -1);
+  ASSERT_EQ(nbits_run_prepared(context, weights, &a, nullptr, y.data(), Bytes()), NBITS_OK);
+  EXPECT_THAT(y, Each(0.5 + 2 * (kK - 1)));
+  EXPECT_EQ(nbits_run(context, &node, y.data(), Bytes()), NBITS_REFUSED);
+  EXPECT_STREQ(nbits_error_rule(), "g-idx");
+}
+
+TEST_F(CInterface, MakesTheMatMulNBitsThatEqualsTheDequantizeLinearForm) {
+  const int64_t x_dims[] = {kK, kN};
+  const int64_t scale_dims[] = {kK / 32, kN};
+  const nbits_tensor x = {NBITS_INT4, 2, x_dims, codes.data(), codes.size()};
+  scales.dims = scale_dims;
+  const nbits_tensor* operands[] = {&x, &scales};
+  const nbits_attribute settings[] = {{"block_size", 32}, {"axis", 0}};
+  nbits_node dequantize = {"DequantizeLinear", settings, 2, operands, 2};
+  nbits_node* matmul = nullptr;
+  ASSERT_EQ(nbits_from_dequantize_linear(&dequantize, &matmul), NBITS_OK) << nbits_error();
+  EXPECT_EQ(nbits_prepare(context, matmul, &weights), NBITS_OK) << nbits_error();
+  nbits_node_destroy(matmul);
+  ASSERT_EQ(nbits_run_prepared(context, weights, &a, nullptr, y.data(), Bytes()), NBITS_OK);
+  EXPECT_THAT(y, Each(-7 * 0.5 * kK));
+
+  EXPECT_EQ(nbits_from_dequantize_linear(&node, &matmul), NBITS_FAILED);
+  EXPECT_EQ(matmul, nullptr);
+  dequantize.attribute_count = 1;
+  EXPECT_EQ(nbits_from_dequantize_linear(&dequantize, &matmul), NBITS_REFUSED);
+  EXPECT_THAT(nbits_error(), HasSubstr("axis is 1, expected 0"));
+  dequantize.input_count = 1;
+  EXPECT_EQ(nbits_from_dequantize_linear(&dequantize, &matmul), NBITS_REFUSED);
+  EXPECT_STREQ(nbits_error_rule(), "input-missing");
+}
+
 TEST_F(CInterface, InfersFromWhatIsKnown) {
   nbits_shape shape = {};
   ASSERT_EQ(nbits_check(&node, &shape), NBITS_OK);

@@ -71,13 +71,36 @@ TEST(Analysis, FollowsShapesThroughOtherOperators) {
 
 TEST(Analysis, GoesOnAfterARefusalAndIntoSubgraphs) {
   const auto proto = FromText(
-      R"((float[n, 16] A, bool c, int4[4, 16] table, int64 i) => (float[n, 2] Y) <WEIGHTS> {
+      R"((float[n, 16] A, bool c, int8[4, 16] table, int64 i) => (float[n, 2] Y) <WEIGHTS> {
       row = com.microsoft.GatherBlockQuantized(table, i, S)
       Y = If(c) <then_branch = a() => (float[n, 2] t) { r = Relu(A) t = MATMUL(r, B, S) },
                  else_branch = b() => (float[n, 2] e) { e = MATMUL(A, B, missing) }> })");
   EXPECT_THAT(Outputs(Must(Decode(proto, Types::kInferred))),
-              ElementsAre("data has type INT4, expected UINT8 [data-type]", "FLOAT [n, 2]",
+              ElementsAre(HasSubstr("data has type INT8, expected"), "FLOAT [n, 2]",
                           HasSubstr("'missing' is not defined")));
+}
+
+TEST(Analysis, DescribesWhatOnlyOnnxRuntimeAllowsUnlessTheDialectIsCore) {
+  const auto proto = FromText(
+      R"((int4[16, 5] table, int64[n] i, float[1, 5] T, float16[2] Z, int32[16] g) => (float[n, 2] Y)
+      <WEIGHTS> {
+      columns = com.microsoft.GatherBlockQuantized<gather_axis = -1, quantize_axis = 0>(table, i, T)
+      A = Transpose(columns)
+      Y = com.microsoft.MatMulNBits<K = 16, N = 2, block_size = 16, accuracy_level = 2>(A, B, S, Z, g)
+      })");
+  Model model = Must(Decode(proto, Types::kInferred));
+  EXPECT_THAT(Outputs(model), ElementsAre("FLOAT [16, n]", "FLOAT [n, 2]"));
+  std::vector<std::string> configurations;
+  ForEachQuantizedNode(model, 1, [&](const QuantizedNode& found) {
+    configurations.push_back(Must(found.description).configuration);
+    EXPECT_EQ(Complaint(found.description->memory.value()), "ok");
+  });
+  EXPECT_THAT(configurations,
+              ElementsAre("data=INT4[16, 5] bits=4 block_size=128 gather_axis=-1 quantize_axis=0",
+                          "K=16 N=2 bits=4 block_size=16 level=2 zero_points=FLOAT16 g_idx"));
+  model.dialect = Dialect::kCore;
+  EXPECT_THAT(Outputs(model), ElementsAre("data has type INT4, expected UINT8 [data-type]",
+                                          HasSubstr("[accuracy-level]")));
 }
 
 TEST(Analysis, InfersThroughAnEncodedGraphInputThatCannotRun) {
@@ -113,6 +136,21 @@ TEST(Gradient, IsAWellTypedStandardGraph) {
       Operand::Of(DeclareEncoded({.K = 40, .N = 5, .bits = 2, .block_size = 16, .type = kFloat}))};
   EXPECT_THAT(Complaint(MatMulOperator().gradient(node)), HasSubstr("inference-only"));
   EXPECT_EQ(Complaint(GatherOperator().gradient({})), "GatherBlockQuantized has no gradient");
+}
+
+TEST(Gradient, TakesGroupsAndZeroPointsOfAnotherTypeAndRefusesEmptyWeights) {
+  Node node = {.attributes = {{"K", 40}, {"N", 5}, {"block_size", 16}},
+               .inputs = {Typed(kFloat, {7, 40}), Typed(kUint8, {5, 3, 8}), Typed(kFloat, {15}),
+                          Typed(kFloat16, {15}), Typed(kInt32, {48})},
+               .dialect = Dialect::kOnnxRuntime};
+  onnx::ModelProto proto;
+  ASSERT_TRUE(proto.ParseFromString(Must(SerializeModel(Must(MatMulBackward(node))))));
+  CheckStrictly(proto);
+  EXPECT_EQ(proto.graph().input().rbegin()->name(), "g_idx");
+
+  node.attributes[0].value = 0;
+  node.inputs = {Typed(kFloat, {7, 0}), Typed(kUint8, {5, 0, 8}), Typed(kFloat, {0})};
+  EXPECT_THAT(Complaint(MatMulBackward(node)), HasSubstr("K is 0 and N is 5, expected weights"));
 }
 
 }  // namespace

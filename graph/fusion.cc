@@ -11,6 +11,7 @@
 
 #include "graph/analysis.h"
 #include "graph/model_proto.h"
+#include "graph/node_order.h"
 #include "graph/tensor_proto.h"
 #include "schema/matmul_nbits.h"
 
@@ -174,6 +175,7 @@ Status CopyExternalData(const onnx::ModelProto& model, const Path& from, const P
 }  // namespace
 
 Result<FusionCount> FuseBias(onnx::ModelProto& model, const Path& path, Dialect dialect) {
+  SortNodes(model);
   const std::shared_ptr<const onnx::ModelProto> borrowed(&model, [](const auto*) {});
   Model decoded = NBITS_TRY(DecodeModel(borrowed, path, Types::kInferred));
   decoded.dialect = dialect;

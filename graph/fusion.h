@@ -27,8 +27,9 @@ struct FusionCount {
   std::map<std::string_view, int> without_fusion;  // This counts the other quantized operators.
 };
 
-// Changes only the fused pairs. It drops the value_info of their products, and declares the shape
-// of a bias that is computed. `path` is the file that the model came from, if it has external data.
+// Changes only the fused pairs, and the order of nodes that are not sorted. It drops the value_info
+// of their products, and declares the shape of a bias that is computed. `path` is the file that the
+// model came from, if it has external data.
 Result<FusionCount> FuseBias(onnx::ModelProto& model, const Path& path = {},
                              Dialect dialect = Dialect::kOnnxRuntime);
 

@@ -43,6 +43,16 @@ TEST(FuseBias, TakesTheOperandsInEitherOrder) {
   EXPECT_EQ(Fused(Layer("Y = MATMUL(A, B, S, S, , ) Z = Add(C, Y)")), "MatMulNBits");
 }
 
+TEST(FuseBias, TakesANodeWithGroups) {
+  EXPECT_EQ(Fused(Layer("Y = MATMUL(A, B, S, , g) Z = Add(Y, C)", ", int32[16] g"),
+                  {{"g", Tensor::Of(ElementType::kInt32, {16}, std::vector<int32_t>(16))}}),
+            "MatMulNBits");
+}
+
+TEST(FuseBias, TakesAnAddThatStandsBeforeItsProduct) {
+  EXPECT_EQ(Fused(Layer("Z = Add(Y, C) Y = MATMUL(A, B, S)")), "MatMulNBits");
+}
+
 TEST(FuseBias, KeepsTheGraphSortedWhenTheBiasComesLate) {
   EXPECT_EQ(Fused(Layer("Y = MATMUL(A, B, S) D = Add(C, C) Z = Add(Y, D)")), "Add MatMulNBits");
 }

@@ -1,5 +1,8 @@
 // GatherBlockQuantized in a graph.
 
+#include <algorithm>
+#include <string>
+
 #include "graph/operators.h"
 #include "optimized/gather_block_quantized.h"
 #include "reference/gather_block_quantized.h"
@@ -21,13 +24,27 @@ class GatherKernel final : public Kernel {
   optimized::Context& context_;
 };
 
+// The type and the axes are named only where they differ from those of the core dialect.
+std::string Configuration(const Node& node, const GatherFormat& format) {
+  const auto& [type, shape] = node.input(gather::kData)->type;
+  const bool usual_type = type == ElementType::kUint8 || type == ElementType::kUnknown;
+  std::string text = Format("data={}{} bits={} block_size={}", usual_type ? "" : Name(type),
+                            shape ? ToString(*shape) : "?", format.bits, format.block_size);
+  const auto add_axis = [&](std::string_view name, int64_t by_default, int64_t usual) {
+    const auto given = std::ranges::find(node.attributes, name, &Attribute::name);
+    const int64_t axis = given == node.attributes.end() ? by_default : given->value;
+    if (axis != usual && axis != usual - std::ssize(*shape)) text += Format(" {}={}", name, axis);
+  };
+  if (shape) {
+    add_axis("gather_axis", 0, 0);
+    add_axis("quantize_axis", 1, std::ssize(*shape) - 1);
+  }
+  return node.input(gather::kZeroPoints) ? text + " zero_points=packed" : text;
+}
+
 Result<Description> Describe(const Node& node, int) {
   const GatherInference inference = NBITS_TRY(InferGather(node));
-  const std::optional<Shape>& data = node.input(gather::kData)->type.shape;
-  return Description{inference,
-                     Format("data={} bits={} block_size={}{}", data ? ToString(*data) : "?",
-                            inference.format.bits, inference.format.block_size,
-                            node.input(gather::kZeroPoints) ? " zero_points=packed" : ""),
+  return Description{inference, Configuration(node, inference.format),
                      optimized::PeakMemory(inference.format)};
 }
 

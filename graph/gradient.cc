@@ -36,10 +36,10 @@ struct Builder {
   std::string Reshape(const std::string& x, const Dims& dims) {
     return Op("Reshape", {x, List(kInt64, dims)});
   }
-  // Of a matrix.
-  std::string FirstColumns(const std::string& x, int64_t count) {
+  // Keeps the first `count` entries along an axis.
+  std::string FirstAlong(int64_t axis, const std::string& x, int64_t count) {
     return Op("Slice",
-              {x, List(kInt64, Dims{0}), List(kInt64, Dims{count}), List(kInt64, Dims{1})});
+              {x, List(kInt64, Dims{0}), List(kInt64, Dims{count}), List(kInt64, Dims{axis})});
   }
 
   // The integers packed in each of `rows` rows of bytes, as a FLOAT matrix.
@@ -62,21 +62,27 @@ struct Builder {
 
 // The transposed W, FLOAT [N, K].
 std::string Dequantize(const MatMulFormat& f, Builder& b) {
-  const Dims per_block = {f.N, f.blocks(), 1};
+  // Without g_idx, an operand with a value for each block is broadcast over the block. With it,
+  // the value for each k is looked up.
+  const std::string groups = f.grouped ? b.FirstAlong(0, "g_idx", f.K) : "";
+  const auto spread = [&](const std::string& per_block) {
+    if (!f.grouped) return b.Reshape(per_block, {f.N, f.blocks(), 1});
+    return b.Op("Gather", {b.Reshape(per_block, {f.N, f.blocks()}), groups}, {{"axis", 1}});
+  };
   std::string zero_points;
   if (f.zero_points == ZeroPoints::kAbsent) {
     zero_points = b.List<float>(kFloat, {static_cast<float>(1 << (f.bits - 1))});
   } else if (f.zero_points == ZeroPoints::kPacked) {
-    zero_points =
-        b.Reshape(b.FirstColumns(b.Unpack("zero_points", f.N, f.bits), f.blocks()), per_block);
+    zero_points = spread(b.FirstAlong(1, b.Unpack("zero_points", f.N, f.bits), f.blocks()));
   } else {
-    zero_points = b.Reshape(b.Cast("zero_points", kFloat), per_block);
+    zero_points = spread(b.Cast("zero_points", kFloat));
   }
-  const std::string codes = b.Reshape(b.Unpack("B", f.N, f.bits), {f.N, f.blocks(), f.block_size});
+  const std::string unpacked = b.Unpack("B", f.N, f.bits);
+  const std::string codes = f.grouped ? b.FirstAlong(1, unpacked, f.K)
+                                      : b.Reshape(unpacked, {f.N, f.blocks(), f.block_size});
   const std::string centred = b.Op("Sub", {codes, zero_points});
-  const std::string weights =
-      b.Op("Mul", {centred, b.Reshape(b.Cast("scales", kFloat), per_block)});
-  return b.FirstColumns(b.Reshape(weights, {f.N, -1}), f.K);
+  const std::string weights = b.Op("Mul", {centred, spread(b.Cast("scales", kFloat))});
+  return f.grouped ? weights : b.FirstAlong(1, b.Reshape(weights, {f.N, -1}), f.K);
 }
 
 }  // namespace
@@ -86,10 +92,14 @@ Result<Model> MatMulBackward(const Node& node) {
   const MatMulInference inference = NBITS_TRY(InferMatMul(node));
   const MatMulFormat& f = inference.format;
   NBITS_TRY(CheckDifferentiable(f));
+  if (f.K == 0 || f.N == 0) {
+    return Fail("K is {} and N is {}, expected weights for a backward graph to multiply by", f.K,
+                f.N);
+  }
 
   Builder b;
   b.graph.inputs.push_back({"dY", {inference.output}});
-  for (const size_t slot : {kB, kScales, kZeroPoints}) {
+  for (const size_t slot : {kB, kScales, kZeroPoints, kGIdx}) {
     if (!node.input(slot)) continue;
     if (node.input(slot)->type.element == kUnknown) {
       return Fail("the type of {} is unknown, expected it for a gradient", matmul::kInputs[slot]);

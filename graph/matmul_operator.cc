@@ -43,9 +43,12 @@ class MatMulKernel final : public Kernel {
 
 std::string Configuration(const MatMulFormat& format, bool bias) {
   constexpr const char* kForms[] = {"", " zero_points=packed", " zero_points=floating"};
-  return Format("K={} N={} bits={} block_size={} level={}{}{}{}", format.K, format.N, format.bits,
+  const bool mixed = format.mixed_zero_point_type != ElementType::kUnknown;
+  return Format("K={} N={} bits={} block_size={} level={}{}{}{}{}", format.K, format.N, format.bits,
                 format.block_size, format.accuracy_level,
-                kForms[std::to_underlying(format.zero_points)], bias ? " bias" : "",
+                mixed ? " zero_points=" + Name(format.mixed_zero_point_type)
+                      : kForms[std::to_underlying(format.zero_points)],
+                format.grouped ? " g_idx" : "", bias ? " bias" : "",
                 format.encoded ? " encoded" : "");
 }
 

@@ -28,6 +28,15 @@ TEST(ExternalData, IsMappedAtAnyOffset) {
   EXPECT_THAT(Must(RunFile(proto, TestDirectory() / "m.onnx")), ElementsAre(16, -64));
 }
 
+TEST(ExternalData, WithALengthOfZeroHasTheSizeOfItsShape) {
+  onnx::ModelProto proto = FromText(kLayer);
+  onnx::TensorProto& b = *proto.mutable_graph()->mutable_initializer(0);
+  MoveOut(b, TestDirectory() / "b", "b", 3);
+  b.add_external_data()->set_key("length");
+  b.mutable_external_data(2)->set_value("0");
+  EXPECT_THAT(Must(RunFile(proto, TestDirectory() / "m.onnx")), ElementsAre(16, -64));
+}
+
 TEST(ExternalData, MayLieBeyond4GB) {
   const Path sparse = TestDirectory() / "huge";
   onnx::ModelProto proto = FromText(kLayer);
@@ -72,6 +81,72 @@ TEST(ExternalData, MustStayUnderTheModelsDirectoryAndWithinItsFile) {
   fs::copy_file(root / "model-private/b", root / "model/b");
   EXPECT_THAT(complaint("b", "1"), HasSubstr("holds 16 bytes, expected 16 from offset 1"));
   EXPECT_THAT(complaint("b", "-1"), HasSubstr("offset is '-1'"));
+}
+
+// Runs the layer with sparse scales. The arguments are tensors in ONNX's text syntax.
+Result<std::vector<float>> RunWithSparseScales(const std::string& values,
+                                               const std::string& indices,
+                                               const Dims& dims = {2, 1}) {
+  onnx::ModelProto proto = FromText(kLayer);
+  proto.mutable_graph()->mutable_initializer()->RemoveLast();
+  onnx::SparseTensorProto& sparse = *proto.mutable_graph()->add_sparse_initializer();
+  EXPECT_TRUE(onnx::OnnxParser::Parse(*sparse.mutable_values(), values.c_str()).IsOK());
+  EXPECT_TRUE(onnx::OnnxParser::Parse(*sparse.mutable_indices(), indices.c_str()).IsOK());
+  sparse.mutable_values()->set_name("S");
+  sparse.mutable_dims()->Assign(dims.begin(), dims.end());
+  return Evaluate(NBITS_TRY(Decode(proto, Types::kInferred)), {{"A", Ones({16})}});
+}
+
+TEST(SparseInitializer, HasFlatIndicesOrCoordinates) {
+  for (const char* indices :
+       {"int64[1] {1}", "int32[1] {1}", "int8[1] {1}", "int16[1, 2] {1, 0}"}) {
+    EXPECT_THAT(Must(RunWithSparseScales("float[1] {3}", indices)), ElementsAre(0, -96));
+  }
+  EXPECT_THAT(Must(RunWithSparseScales("float[2] {3, 1}", "int64[2, 2] {0, 0, 1, 0}")),
+              ElementsAre(48, -32));
+  EXPECT_THAT(Must(RunWithSparseScales("float[0] {}", "int64[0] {}")), ElementsAre(0, 0));
+}
+
+TEST(SparseInitializer, IsRefusedIfItIsInconsistentOrHuge) {
+  const auto complaint = [](const char* indices, const Dims& dims = {2, 1}) {
+    return Complaint(RunWithSparseScales("float[1] {3}", indices, dims));
+  };
+  EXPECT_THAT(complaint("int64[1] {2}"),
+              HasSubstr("'S': value 0 has the index 2, expected 0 to 1"));
+  EXPECT_THAT(complaint("int64[1] {-1}"), HasSubstr("the index -1"));
+  EXPECT_THAT(complaint("int64[1, 2] {0, 1}"), HasSubstr("the index 1, expected 0 to 0"));
+  EXPECT_THAT(complaint("int64[2] {0, 1}"), HasSubstr("shape [2], expected [1] or [1, 2]"));
+  EXPECT_THAT(complaint("int64[1] {0, 1}"), HasSubstr("indices holds 16 bytes"));
+  EXPECT_THAT(complaint("float[1] {0}"), HasSubstr("type FLOAT, expected a signed integer"));
+  EXPECT_THAT(complaint("int64[1] {0}", {1 << 20, 1 << 20}), HasSubstr("less than 2 GB"));
+}
+
+TEST(ReadModel, SortsNodesAlsoByWhatTheirSubgraphsRead) {
+  const auto proto = FromText(R"((float[16] A) => (float[2] Y) <WEIGHTS, bool c = {1}> {
+      Y = If(c) <then_branch = a() => (float[2] t) { t = Add(u, P) u = Relu(P) },
+                 else_branch = b() => (float[2] Q) {}>
+      Q = Relu(P)
+      P = MATMUL(R, B, S)
+      R = Relu(A) })");
+  const Model model = Must(Decode(proto, Types::kInferred));
+  std::string order;
+  for (const GraphNode& node : model.graph.nodes) order += node.Label();
+  EXPECT_EQ(order, "RPQY");
+  EXPECT_THAT(Must(Evaluate(model, {{"A", Ones({16})}})), ElementsAre(32, -64));
+}
+
+TEST(ReadModel, KeepsASortedGraphWhoseSubgraphReusesALaterName) {
+  const auto proto = FromText(R"((float[2] A, bool c) => (float[2] Y) {
+      X = If(c) <then_branch = a() => (float[2] Y) { Y = Relu(A) },
+                 else_branch = b() => (float[2] e) { e = Relu(A) }>
+      Y = Relu(X) })");
+  EXPECT_EQ(Must(Decode(proto)).graph.nodes[0].op_type, "If");
+}
+
+TEST(ReadModel, LeavesACycleToBeRefusedByWhatRunsIt) {
+  const auto proto = FromText("(float[2] A) => (float[2] Y) { X = Add(A, Y) Y = Relu(X) }");
+  EXPECT_THAT(Complaint(Evaluate(Must(Decode(proto)), {{"A", Ones({2})}})),
+              HasSubstr("is not defined"));
 }
 
 TEST(ReadTensor, ConvertsTypedFields) {

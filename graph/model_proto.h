@@ -12,6 +12,7 @@
 
 namespace nbits::graph {
 
+// The result has its nodes in topological order, whatever order the file has.
 Result<std::shared_ptr<onnx::ModelProto>> ReadModelProto(const Path& path);
 
 // The result shares `proto`, and has its nodes and subgraphs in the same order. `path` is the file

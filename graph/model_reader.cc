@@ -12,6 +12,7 @@
 #include "graph/functions.h"
 #include "graph/model_file.h"
 #include "graph/model_proto.h"
+#include "graph/node_order.h"
 #include "graph/onnx_schemas.h"
 #include "graph/tensor_proto.h"
 
@@ -50,12 +51,13 @@ struct Decoder {
             }};
   }
 
-  static Value Sparse(const std::string& name, const onnx::SparseTensorProto& tensor) {
+  Value Sparse(const std::string& name, const onnx::SparseTensorProto& tensor) const {
     onnx::TensorProto dense;
     dense.set_data_type(tensor.values().data_type());
     *dense.mutable_dims() = tensor.dims();
-    return {name, {TypeOf(dense)}, [name]() -> Result<Tensor> {
-              return Fail("'{}' is sparse, expected dense", name);
+    return {name, {TypeOf(dense)}, [&tensor, name, owner = owner, external = external] {
+              return Within(Format("sparse tensor '{}'", name),
+                            DecodeSparse(tensor, owner, *external));
             }};
   }
 
@@ -245,6 +247,7 @@ Result<std::shared_ptr<onnx::ModelProto>> ParseModelProto(Bytes bytes) {
   auto proto = std::make_shared<onnx::ModelProto>();
   NBITS_TRY(ParseMessage(bytes, "an ONNX model", *proto));
   if (!proto->has_graph()) return Fail("found no graph, expected an ONNX model");
+  SortNodes(*proto);
   return proto;
 }
 

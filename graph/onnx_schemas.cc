@@ -13,7 +13,8 @@ namespace nbits::graph {
 namespace {
 
 Result<Inference> Infer(const OperatorSchema& op, onnx::InferenceContext& context) {
-  Node node = {.outputs = static_cast<int>(context.getNumOutputs())};
+  Node node = {.outputs = static_cast<int>(context.getNumOutputs()),
+               .dialect = Dialect::kOnnxRuntime};
   for (const AttributeSchema& attribute : op.attributes) {
     if (const auto* found = context.getAttribute(std::string(attribute.name))) {
       node.attributes.push_back(DecodeAttribute(*found));
@@ -41,7 +42,7 @@ onnx::OpSchema Schema(const OperatorSchema& op) {
   schema.SetDomain(std::string(kMicrosoftDomain)).SinceVersion(1).AllowUncheckedAttributes();
   const auto any_tensor = [&](std::string_view operand) {
     std::string type = Format("T_{}", operand);
-    schema.TypeConstraint(type, onnx::OpSchema::all_tensor_types_ir10(), "");
+    schema.TypeConstraint(type, onnx::OpSchema::all_tensor_types_ir11(), "");
     return type;
   };
   for (size_t slot = 0; slot < op.inputs.size(); ++slot) {

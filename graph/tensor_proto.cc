@@ -3,6 +3,9 @@
 #include <absl/strings/numbers.h>
 
 #include <algorithm>
+#include <array>
+#include <cstdlib>
+#include <cstring>
 #include <limits>
 #include <optional>
 #include <string>
@@ -27,12 +30,15 @@ Result<uint64_t> ParseSize(const onnx::StringStringEntryProto& entry) {
 Result<Tensor> MapExternal(const onnx::TensorProto& proto, Tensor tensor, ExternalData& external) {
   std::string location;
   uint64_t offset = 0;
-  uint64_t length = NBITS_TRY(ByteCount("it", tensor.type, tensor.dims));
+  uint64_t length = 0;
   for (const onnx::StringStringEntryProto& entry : proto.external_data()) {
     if (entry.key() == "location") location = entry.value();
     if (entry.key() == "offset") offset = NBITS_TRY(ParseSize(entry));
     if (entry.key() == "length") length = NBITS_TRY(ParseSize(entry));
   }
+  // To ONNX Runtime, a length of 0 means the same as none.
+  const int64_t size = NBITS_TRY(ByteCount("it", tensor.type, tensor.dims));
+  if (length == 0) length = size;
   const MappedFile file = NBITS_TRY(external.Map(location));
   if (offset > file.bytes.size() || length > file.bytes.size() - offset) {
     return Fail("external data '{}' holds {} bytes, expected {} from offset {}", location,
@@ -50,6 +56,33 @@ Tensor Narrow(const google::protobuf::RepeatedField<T>& field, const Tensor& ten
   std::vector<uint8_t> bytes(field.size() * size);
   for (int i = 0; i < field.size(); ++i) std::memcpy(&bytes[i * size], &field[i], size);
   return Tensor::Of(tensor.type, tensor.dims, std::move(bytes));
+}
+
+// Returns element `i` of a tensor of INT8, INT16, INT32 or INT64.
+int64_t SignedElement(const Tensor& tensor, int64_t i) {
+  switch (BitWidth(tensor.type)) {
+    case 8:
+      return LoadElement<int8_t>(tensor.bytes, i);
+    case 16:
+      return LoadElement<int16_t>(tensor.bytes, i);
+    case 32:
+      return LoadElement<int32_t>(tensor.bytes, i);
+    default:
+      return LoadElement<int64_t>(tensor.bytes, i);
+  }
+}
+
+// Returns the dimensions that the indices of a sparse tensor count along. Each value has either one
+// index into the flattened tensor, or one for each axis.
+Result<Dims> IndexedDims(const Tensor& indices, int64_t values, const Dims& dims) {
+  using enum ElementType;
+  if (!std::ranges::contains(std::array{kInt8, kInt16, kInt32, kInt64}, indices.type)) {
+    return Fail("its indices have type {}, expected a signed integer", Name(indices.type));
+  }
+  if (indices.dims == Dims{values}) return Dims{ElementCount(dims)};
+  if (indices.dims == Dims{values, std::ssize(dims)} && !dims.empty()) return dims;
+  return Fail("its indices have shape {}, expected [{}] or [{}, {}]", ToString(indices.dims),
+              values, values, dims.size());
 }
 
 }  // namespace
@@ -107,6 +140,40 @@ Result<Tensor> DecodeTensor(const onnx::TensorProto& proto, std::shared_ptr<cons
     default:
       return Narrow(proto.int32_data(), tensor);
   }
+}
+
+Result<Tensor> DecodeSparse(const onnx::SparseTensorProto& proto,
+                            const std::shared_ptr<const void>& owner, ExternalData& external) {
+  const Tensor values = NBITS_TRY(DecodeTensor(proto.values(), owner, external));
+  NBITS_TRY(CheckTensor("its list of values", values));
+  const int64_t width = BitWidth(values.type) / 8;
+  if (width == 0) return Fail("it has type {}, expected one of whole bytes", Name(values.type));
+  const Dims dims(proto.dims().begin(), proto.dims().end());
+  const int64_t size = NBITS_TRY(ByteCount("it", values.type, dims));
+  if (size > std::numeric_limits<int>::max()) {
+    return Fail("it would take {} bytes, expected less than 2 GB, as for a dense tensor", size);
+  }
+  // The pages that hold only zeros take no memory.
+  const std::shared_ptr<uint8_t> dense(static_cast<uint8_t*>(std::calloc(size + 1, 1)), std::free);
+  if (!dense) return Fail("out of memory: it needs {} bytes", size);
+  const Tensor result = {values.type, dims, Bytes(dense.get(), size), dense};
+  if (values.size() == 0) return result;
+
+  const Tensor indices = NBITS_TRY(DecodeTensor(proto.indices(), owner, external));
+  NBITS_TRY(CheckTensor("its list of indices", indices));
+  const Dims indexed = NBITS_TRY(IndexedDims(indices, values.size(), dims));
+  for (int64_t i = 0, next = 0; next < indices.size(); ++i) {
+    int64_t position = 0;
+    for (const int64_t length : indexed) {
+      const int64_t index = SignedElement(indices, next++);
+      if (index < 0 || index >= length) {
+        return Fail("value {} has the index {}, expected 0 to {}", i, index, length - 1);
+      }
+      position = position * length + index;
+    }
+    std::memcpy(dense.get() + position * width, &values.bytes[i * width], width);
+  }
+  return result;
 }
 
 onnx::TensorProto TensorHeader(std::string_view name, const Tensor& tensor) {

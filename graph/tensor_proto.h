@@ -24,6 +24,10 @@ Result<std::string> Serialize(const google::protobuf::MessageLite& message);
 Result<Tensor> DecodeTensor(const onnx::TensorProto& proto, std::shared_ptr<const void> owner,
                             ExternalData& external);
 
+// Returns the dense tensor. Its elements must be whole bytes, and take less than 2 GB in all.
+Result<Tensor> DecodeSparse(const onnx::SparseTensorProto& proto,
+                            const std::shared_ptr<const void>& owner, ExternalData& external);
+
 // Returns the message with everything but the data.
 onnx::TensorProto TensorHeader(std::string_view name, const Tensor& tensor);
 

@@ -23,6 +23,7 @@ void PreferHugePages(uint8_t* data, int64_t bytes) {
 
 Result<Buffer> Buffer::Allocate(int64_t bytes, std::string_view purpose) {
   Buffer buffer;
+  if (bytes == 0) return buffer;
   buffer.data_.reset(static_cast<uint8_t*>(::operator new(bytes, kAlignment, std::nothrow)));
   if (!buffer.data_) return Fail("out of memory: {} needs {} bytes", purpose, bytes);
   buffer.size_ = bytes;

@@ -34,13 +34,11 @@ class Context {
   int threads() const { return executor_ ? executor_->threads() : 1; }
 
   // Returns scratch of at least this size. It only grows, so a repeated call allocates nothing.
-  Result<uint8_t*> Reserve(int64_t bytes) {
-    if (bytes > scratch_.size()) {
-      scratch_ = {};  // Never hold the old and the new at once.
-      scratch_ = NBITS_TRY(Buffer::Allocate(bytes, "scratch"));
-    }
-    return scratch_.data();
-  }
+  Result<uint8_t*> Reserve(int64_t bytes) { return Grow(scratch_, bytes); }
+
+  // Returns a second scratch of the same kind, for operands that are rewritten before the kernels
+  // read them (see matmul_lowering.h).
+  Result<uint8_t*> ReserveForOperands(int64_t bytes) { return Grow(operands_, bytes); }
 
   // Calls body(item, worker) once for each item below `items`, on up to `workers` threads.
   //
@@ -74,9 +72,18 @@ class Context {
  private:
   static constexpr int kMostRanges = 32;  // If there are more workers, they share ranges.
 
+  static Result<uint8_t*> Grow(Buffer& buffer, int64_t bytes) {
+    if (bytes > buffer.size()) {
+      buffer = {};  // Never hold the old and the new at once.
+      buffer = NBITS_TRY(Buffer::Allocate(bytes, "scratch"));
+    }
+    return buffer.data();
+  }
+
   Executor* executor_;
   Isa isa_;
   Buffer scratch_;
+  Buffer operands_;
 };
 
 // Returns how many of `threads` to use for `work`, if each needs `least_work` to repay its start.

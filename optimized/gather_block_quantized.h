@@ -10,7 +10,7 @@
 namespace nbits::optimized {
 
 // Both refuse a format that they have no kernel for (see supported.h). The memory does not depend
-// on the type, so for PeakMemory that may still be unknown.
+// on the types, so for PeakMemory they may still be unknown.
 Status Run(const Checked<GatherProblem>& problem, MutableBytes output, Context& context);
 Result<Memory> PeakMemory(const GatherFormat& format);
 

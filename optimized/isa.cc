@@ -18,6 +18,7 @@ namespace nbits::optimized {
   void AddFloatKernels(Kernels& kernels);     \
   void AddIntegerKernels(Kernels& kernels);   \
   void AddGatherKernels(Kernels& kernels);    \
+  void AddLoweringKernels(Kernels& kernels);  \
   void AddSafeguardKernels(Kernels& kernels); \
   void AddAvxVnniKernels(Kernels& kernels);   \
   void AddPairedKernels(Kernels& kernels);    \
@@ -98,6 +99,7 @@ std::vector<Table> SupportedTables() {
     NAMESPACE::AddIntegerKernels(table.kernels);   \
     NAMESPACE::AddSafeguardKernels(table.kernels); \
     NAMESPACE::AddGatherKernels(table.kernels);    \
+    NAMESPACE::AddLoweringKernels(table.kernels);  \
     AddVariants(table, cpu, tables);               \
     tables.push_back(std::move(table));            \
   }

@@ -10,11 +10,23 @@ namespace {
 // Packing this much takes about 20 us, which repays waking a thread.
 constexpr double kLeastBytesPerWorker = 128 << 10;
 
+Status RunLowered(const MatMulProblem& problem, uint8_t* y, Context& context) {
+  const LoweringBytes bytes(problem.format, problem.M, context.threads(), context.isa());
+  uint8_t* const rows =
+      NBITS_TRY(context.ReserveForOperands(bytes.rows + bytes.order + bytes.weights));
+  uint8_t* const order = rows + bytes.rows;
+  const Lowering lowering(problem.weights, order, order + bytes.order, context);
+  return lowering.Run(problem, y, rows, context, [&](const MatMulCall& plain, uint8_t* plain_y) {
+    return Multiply(plain, lowering.plain_weights(), nullptr, plain_y, context);
+  });
+}
+
 }  // namespace
 
 Status Run(const Checked<MatMulProblem>& problem, MutableBytes y, Context& context) {
   NBITS_TRY(CheckSupported(problem->format));
   NBITS_TRY(CheckOutput(*problem, y));
+  if (NeedsLowering(problem->format)) return RunLowered(*problem, y.data(), context);
   return Multiply(*problem, problem->weights, nullptr, y.data(), context);
 }
 
@@ -23,24 +35,38 @@ Result<PreparedMatMul> PreparedMatMul::Create(const Checked<MatMulWeights>& weig
   NBITS_TRY(CheckSupported(*weights));
   PreparedMatMul prepared(weights, context.isa());
   if (weights->encoded) return prepared;
+  if (!NeedsLowering(*weights)) {
+    NBITS_TRY(prepared.Pack(*weights, context));
+    return prepared;
+  }
+  const LoweringBytes bytes(*weights, 0, context.threads(), context.isa());
+  prepared.order_memory_ = NBITS_TRY(Buffer::Allocate(bytes.order, "the order of g_idx"));
+  const Buffer plain = NBITS_TRY(Buffer::Allocate(bytes.weights, "the rewritten B"));
+  prepared.lowering_.emplace(*weights, prepared.order_memory_.data(), plain.data(), context);
+  if (weights->K > 0 && weights->N > 0) {
+    NBITS_TRY(prepared.Pack(prepared.lowering_->plain_weights(), context));
+  }
+  return prepared;
+}
 
+Status PreparedMatMul::Pack(const MatMulWeights& plain, const Context& context) {
   const Kernels& kernels = context.isa().kernels();
-  const PanelLayout layout(*weights, kernels.panel_width);
+  const PanelLayout layout(plain, kernels.panel_width);
   const int64_t panels = layout.panels();
-  prepared.panels_ = NBITS_TRY(Buffer::Allocate(panels * layout.bytes, "the prepared B"));
+  panels_ = NBITS_TRY(Buffer::Allocate(panels * layout.bytes, "the prepared B"));
   // Each worker takes one long run, so that no two fault in the same fresh page.
   const int workers = WorkersFor(panels * layout.bytes, kLeastBytesPerWorker, context.threads());
   context.ForEach(workers, workers, [&](int64_t run, int) {
     for (int64_t p = panels * run / workers; p < panels * (run + 1) / workers; ++p) {
       const int64_t n = p * layout.width;
-      const MutableBytes panel(prepared.panels_.data() + p * layout.bytes, layout.bytes);
-      kernels.pack_head(*weights, layout, n, panel.data());
+      const MutableBytes panel(panels_.data() + p * layout.bytes, layout.bytes);
+      kernels.pack_head(plain, layout, n, panel.data());
       kernels.pack_codes(
-          *weights, n, 0, panel.subspan(layout.head_bytes),
-          PanelSource(weights->codes, layout.code_stride(), n + layout.width, layout.width));
+          plain, n, 0, panel.subspan(layout.head_bytes),
+          PanelSource(plain.codes, layout.code_stride(), n + layout.width, layout.width));
     }
   });
-  return prepared;
+  return {};
 }
 
 Status PreparedMatMul::Run(const Checked<MatMulCall>& call, MutableBytes y,
@@ -53,12 +79,24 @@ Status PreparedMatMul::Run(const Checked<MatMulCall>& call, MutableBytes y,
                 context.isa().name(), isa_.name());
   }
   NBITS_TRY(CheckOutput(*call, y));
-  return Multiply(*call, *weights_, panels_.data(), y.data(), context);
+  if (!lowering_) return Multiply(*call, *weights_, panels_.data(), y.data(), context);
+  const LoweringBytes bytes(call->format, call->M, context.threads(), isa_);
+  uint8_t* const rows = NBITS_TRY(context.ReserveForOperands(bytes.rows));
+  return lowering_->Run(
+      *call, y.data(), rows, context, [&](const MatMulCall& plain, uint8_t* plain_y) {
+        return Multiply(plain, lowering_->plain_weights(), panels_.data(), plain_y, context);
+      });
 }
 
 Result<Memory> PeakMemory(const MatMulFormat& format, std::optional<int64_t> M, bool prepared,
                           int threads, Isa isa) {
   NBITS_TRY(CheckSupported(format));
+  if (NeedsLowering(format)) {
+    return LoweredPeakMemory(format, M, prepared, threads, isa,
+                             [&](const MatMulFormat& plain, std::optional<int64_t> rows) {
+                               return PeakMemory(plain, rows, prepared, threads, isa);
+                             });
+  }
   const bool packed = prepared && !format.encoded;
   const PanelLayout layout(format, isa.kernels().panel_width);
   Memory memory = {.prepared_bytes = packed ? layout.panels() * layout.bytes : 0};

@@ -20,6 +20,7 @@
 
 #include "optimized/buffer.h"
 #include "optimized/context.h"
+#include "optimized/matmul_lowering.h"
 #include "schema/matmul_nbits.h"
 
 namespace nbits::optimized {
@@ -47,13 +48,19 @@ class PreparedMatMul {
  private:
   PreparedMatMul(const Checked<MatMulWeights>& weights, Isa isa) : weights_(weights), isa_(isa) {}
 
+  // Fills `panels_` from weights that need no lowering.
+  Status Pack(const MatMulWeights& plain, const Context& context);
+
   Checked<MatMulWeights> weights_;  // Its bytes are read only if there are no panels.
   Isa isa_;
   Buffer panels_;
+  std::optional<Lowering> lowering_;  // If this is set, the panels are those of its plain weights.
+  Buffer order_memory_;
 };
 
 // Returns the memory that a call with M rows allocates, either on `prepared` weights or straight
-// from the caller's buffers. Without M, it returns the most that any number of rows takes.
+// from the caller's buffers. Without M, it returns the most that any number of rows takes. With
+// a g_idx, it returns the most that any values of it take.
 Result<Memory> PeakMemory(const MatMulFormat& format, std::optional<int64_t> M, bool prepared,
                           int threads, Isa isa);
 

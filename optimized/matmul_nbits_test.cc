@@ -136,6 +136,50 @@ TEST(PeakMemory, IsExactlyWhatIsAllocated) {
   }
 }
 
+// What is allocated depends on the values of g_idx. Groups of very unequal sizes take the most.
+TEST(PeakMemory, HasRoomForAnyGroupsAndForZeroPointsOfAnotherType) {
+  const MatMulFormat plain = {.K = 1000, .N = 300, .block_size = 32, .type = kFloat16};
+  const Tensor zero_points = Floats({300, 32}, std::vector<float>(300 * 32));
+  ThreadPool pool(3);
+  for (const int64_t M : {0, 1, 40, 256}) {
+    for (const int64_t group_size : {1, 32}) {
+      std::vector<int32_t> groups(plain.K);
+      for (int64_t k = 0; k < plain.K; ++k) groups[k] = std::min<int64_t>(k / group_size, 31);
+      std::swap(groups.front(), groups.back());
+      const Tensor g_idx = Tensor::Of(kInt32, {plain.K}, groups);
+      Layer layer(plain, M);
+      layer.node.dialect = Dialect::kOnnxRuntime;
+      layer.node.inputs.insert(layer.node.inputs.end(),
+                               {Operand::Of(zero_points), Operand::Of(g_idx)});
+      const auto problem = Must(CheckMatMul(layer.node));
+      const auto weights = Must(CheckMatMulWeights(layer.node));
+      const auto call = Must(CheckMatMulCall(weights, Operand::Of(layer.a), nullptr));
+      const auto peak = [&](std::optional<int64_t> rows, bool prepared) {
+        return Must(PeakMemory(*weights, rows, prepared, 3, Isa::Best()));
+      };
+
+      Context direct(&pool);
+      const auto run_directly = [&] { Must(optimized::Run(problem, layer.y, direct)); };
+      const int64_t scratch = BytesAllocatedBy(run_directly);
+      EXPECT_LE(scratch, peak(M, false).scratch_bytes);
+      EXPECT_GE(scratch, peak(M, false).scratch_bytes / 2);
+      EXPECT_LE(scratch, peak(std::nullopt, false).scratch_bytes);
+      EXPECT_EQ(BytesAllocatedBy(run_directly), 0);
+
+      Context context(&pool);
+      std::optional<PreparedMatMul> prepared;
+      // Preparation needs as much scratch as a call without rows is said to.
+      EXPECT_LE(
+          BytesAllocatedBy([&] { prepared = Must(PreparedMatMul::Create(weights, context)); }),
+          peak(M, true).prepared_bytes + peak(0, true).scratch_bytes);
+      const auto run = [&] { Must(prepared->Run(call, layer.y, context)); };
+      EXPECT_LE(BytesAllocatedBy(run), peak(M, true).scratch_bytes);
+      EXPECT_EQ(BytesAllocatedBy(run), 0);
+      EXPECT_LE(peak(M, true).prepared_bytes, 3 * std::ssize(layer.b.bytes));
+    }
+  }
+}
+
 TEST(PeakMemory, WithoutRowsIsTheMostOfAnyNumber) {
   for (const Isa isa : Isa::Supported()) {
     for (const MatMulFormat& format : kFormats) {

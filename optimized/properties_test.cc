@@ -50,13 +50,68 @@ TEST(Kernels, AgreeWithTheReference) {
   ForEachSeed(1000, [](Random& random) { ExpectWithinTheBound(DrawEitherOperator(random)); });
 }
 
+TEST(Kernels, GathersOfEveryTypeAndLayoutEqualTheReference) {
+  ForEachSeed(2000, [](Random& random) { ExpectWithinTheBound(DrawGather(random)); });
+}
+
+TEST(Kernels, GroupsAndZeroPointsOfAnyTypeAreAsExactAsLevel0) {
+  ForEachSeed(500, [](Random& random) {
+    MatMulFormat format = DrawFormat(random);
+    format.accuracy_level = 0;
+    format = DrawExtensions(format, random);
+    const int64_t M = DrawRows(random);
+    MatMulValues v = DrawValues(format, M, random);
+    const TestNode test = v.Pack();
+    v.format.accuracy_level = 0;
+    const judge::Expectation expected = Expected(v.Pack());
+    for (const Isa isa : TestedIsas()) {
+      EXPECT_EQ(Fault(Output(test, isa), expected), "") << isa.name() << ", " << test.description;
+    }
+  });
+}
+
+TEST(Kernels, TheScaleOfAnEmptyGroupHasNoEffect) {
+  Random random(1);
+  MatMulValues v({.K = 70, .N = 3, .block_size = 16, .type = kFloat, .grouped = true}, 2, random);
+  for (int32_t& group : v.g_idx) group = random.Pick({1, 3});
+  const TestNode finite = v.Pack();
+  for (int64_t n = 0; n < 3; ++n) {
+    for (const int group : {0, 2, 4}) v.scales[n * 5 + group] = std::nan("");
+  }
+  ExpectEquivalent(finite, v.Pack());
+}
+
+TEST(Kernels, WithoutWeightsTheResultIsTheBias) {
+  Random random(1);
+  for (const auto& [K, N] : {std::pair(0, 3), {20, 0}, {0, 0}}) {
+    for (const bool grouped : {false, true}) {
+      MatMulValues v({.K = K, .N = N, .block_size = 16, .type = kFloat, .grouped = grouped}, 2,
+                     random);
+      for (const float bias : {0, 5}) {
+        if (bias != 0) v.bias.assign(N, bias);
+        for (const bool prepared : {false, true}) {
+          std::vector<uint8_t> y(2 * N * sizeof(float), 0x7b);
+          Context context;
+          RunInto(y, v.Pack(), context, prepared);
+          EXPECT_EQ(Elements<float>(y), std::vector<float>(2 * N, bias));
+        }
+      }
+    }
+  }
+}
+
 // Draws a problem that is large enough to be divided among threads, in every way that the plan has.
 TestNode DrawThreaded(Random& random) {
   if (random.OneIn(8)) {
     const int64_t indices = random.Between(70, 200);
-    return DrawGather({4, 32, kFloat}, {9, 1000}, indices, random);
+    if (random.OneIn(2)) return DrawGather({4, 32, kFloat}, {9, 1000}, indices, random);
+    const int gather_axis = random.Between(0, 1);
+    const int quantize_axis = random.Between(0, 1);
+    return DrawGather({4, 32, kFloat, kInt4}, {999, 1001}, gather_axis, quantize_axis, indices,
+                      random);
   }
   MatMulFormat format = DrawFormat(random);
+  if (random.OneIn(3)) format = DrawExtensions(format, random);
   const auto [M, N] =
       random.Pick<std::pair<int, int>>({{1, 300}, {6, 70}, {40, 5}, {30, 40}, {300, 2}});
   format.N = N;
@@ -133,12 +188,19 @@ TEST(Kernels, ExtremesOfFixedPointStayWithinTheBound) {
 // Outputs that no cache holds are written with other instructions, if they are aligned.
 TEST(Kernels, AHugeGatherEqualsTheReferenceAtAnyAlignment) {
   Random random(1);
-  for (const auto& [type, bits] : {std::pair(kFloat, 4), {kFloat16, 8}, {kFloat, 2}}) {
-    TestNode test = DrawGather({bits, 32, type}, {9, 4096}, 4200 / FloatBytes(type), random);
+  for (const auto& [format, quantize_axis] : {std::pair(GatherFormat{4, 32, kFloat}, 1),
+                                              {{8, 32, kFloat16}, 1},
+                                              {{2, 32, kFloat}, 1},
+                                              {{4, 32, kBfloat16, kInt4}, 1},
+                                              {{4, 32, kFloat, kUint4}, 0}}) {
+    const ElementType type = format.type;
+    TestNode test =
+        DrawGather(format, {9, 4096}, 0, quantize_axis, 4200 / FloatBytes(type), random);
+    const Dims scale_dims = *KnownDims(*test.node.input(gather::kScales)->type.shape);
     // These scales give no NaN, so the outputs can be compared as bytes.
-    std::vector<double> scales(9 * 4096 / 32);
+    std::vector<double> scales(ElementCount(scale_dims));
     for (double& scale : scales) scale = random.SignedSignificand();
-    test.SetInput(gather::kScales, reference::FloatTensor(type, {9, 4096 / 32}, scales));
+    test.SetInput(gather::kScales, reference::FloatTensor(type, scale_dims, scales));
     const Tensor expected = Expected(test).value;
     const size_t size = expected.bytes.size();
     const Buffer buffer = Must(Buffer::Allocate(size + 4, "the output"));
@@ -254,8 +316,8 @@ class Fenced {
 };
 
 TEST(Kernels, WriteAllOfTheOutputAndTouchNothingOutsideTheirOperands) {
-  ForEachSeed(300, [](Random& random) {
-    const TestNode test = DrawEitherOperator(random);
+  ForEachSeed(700, [](Random& random) {
+    const TestNode test = random.OneIn(2) ? DrawGather(random) : DrawEitherOperator(random);
     const judge::Expectation expected = Expected(test);
     using enum Fenced::Place;
     for (const Fenced::Place place : {kAtStart, kAtEnd, kMisaligned}) {

@@ -48,10 +48,9 @@ TEST(Supported, AMatMulThatAWiderValidatorPassesReachesNoKernel) {
   expect_refusal(&MatMulFormat::bits, 3, "bits is 3 and block_size is 64");
   expect_refusal(&MatMulFormat::block_size, 8, "block_size is 8");
   expect_refusal(&MatMulFormat::block_size, 48, "block_size is 48");
-  expect_refusal(&MatMulFormat::accuracy_level, 2, "accuracy_level is 2");
+  expect_refusal(&MatMulFormat::accuracy_level, 5, "accuracy_level is 5");
   expect_refusal(&MatMulFormat::zero_points, static_cast<ZeroPoints>(3), "these zero_points");
-  expect_refusal(&MatMulFormat::K, 0, "K is 0");
-  expect_refusal(&MatMulFormat::N, 0, "N is 0");
+  expect_refusal(&MatMulFormat::mixed_zero_point_type, kDouble, "the zero points is DOUBLE");
 }
 
 TEST(Supported, AGatherThatAWiderValidatorPassesReachesNoKernel) {
@@ -65,13 +64,14 @@ TEST(Supported, AGatherThatAWiderValidatorPassesReachesNoKernel) {
     return Complaint(optimized::Run(problem, output, context));
   };
   EXPECT_EQ(complaint(&GatherProblem::type, kFloat16), "ok");
-  EXPECT_EQ(complaint(&GatherProblem::type, kBfloat16),
-            "there is no optimized kernel where the type of the scales is BFLOAT16, expected one "
-            "of FLOAT, FLOAT16");
+  EXPECT_EQ(complaint(&GatherProblem::type, kDouble),
+            "there is no optimized kernel where the type of the scales is DOUBLE, expected one "
+            "of FLOAT, FLOAT16, BFLOAT16");
+  EXPECT_THAT(complaint(&GatherProblem::data_type, kInt8), HasSubstr("the data is INT8"));
   EXPECT_THAT(complaint(&GatherProblem::bits, 3), HasSubstr("bits is 3"));
   EXPECT_THAT(complaint(&GatherProblem::block_size, 24), HasSubstr("block_size is 24"));
   EXPECT_THAT(complaint(&GatherProblem::index_type, kInt16), HasSubstr("the indices is INT16"));
-  EXPECT_THAT(Complaint(PeakMemory(GatherFormat{4, 32, kBfloat16})), HasSubstr("BFLOAT16"));
+  EXPECT_THAT(Complaint(PeakMemory(GatherFormat{4, 32, kDouble})), HasSubstr("DOUBLE"));
 }
 
 Result<MatMulInference> InferShapes(int64_t K, int64_t N, int bits, int64_t block_size, int level) {
@@ -86,7 +86,7 @@ Result<MatMulInference> InferShapes(int64_t K, int64_t N, int bits, int64_t bloc
 TEST(Supported, ALegalShapeWhosePanelWouldOverflowIsRefused) {
   const MatMulFormat format = Must(InferShapes(int64_t{1} << 59, 1, 4, 32, 0)).format;
   EXPECT_EQ(Complaint(PeakMemory(format, 1, true, 1, Isa::Best())),
-            "there is no optimized kernel where K is 576460752303423488, expected 1 to 2^40");
+            "there is no optimized kernel where K is 576460752303423488, expected at most 2^40");
 }
 
 // A size that had wrapped around would be outside these limits, which are computed in double.

@@ -24,6 +24,7 @@ using enum ElementType;
 template <class T>
 std::vector<uint8_t> PackRows(const std::vector<T>& values, int64_t length, int bits) {
   const int64_t row_bytes = CeilDiv(length * bits, 8);
+  if (values.empty()) return {};
   std::vector<uint8_t> bytes(std::ssize(values) / length * row_bytes);
   for (int64_t i = 0; i < std::ssize(values); ++i) {
     const int64_t first_bit = i / length * row_bytes * 8 + i % length * bits;
@@ -35,7 +36,29 @@ std::vector<uint8_t> PackRows(const std::vector<T>& values, int64_t length, int 
 }
 
 Tensor Noise(ElementType type, const Dims& dims, Random& random) {
-  return Tensor::Of(type, dims, random.Noise(ElementCount(dims) * BitWidth(type) / 8));
+  return Tensor::Of(type, dims, random.Noise(CeilDiv(ElementCount(dims) * BitWidth(type), 8)));
+}
+
+std::vector<int32_t> DrawGroups(const MatMulFormat& f, Random& random) {
+  std::vector<int32_t> groups(random.OneIn(4) ? f.blocks() * f.block_size : f.K);
+  enum class Kind { kBlocks, kShuffledBlocks, kAny, kSomeEmpty, kMostPadding };
+  const auto kind = static_cast<Kind>(random.Between(0, std::to_underlying(Kind::kMostPadding)));
+  const int64_t last = f.blocks() - 1;
+  for (int64_t k = 0; k < std::ssize(groups); ++k) {
+    if (kind == Kind::kAny) {
+      groups[k] = random.Between(0, last);
+    } else if (kind == Kind::kSomeEmpty) {
+      groups[k] = random.Between(0, last) / 3 * 3;
+    } else if (kind == Kind::kMostPadding) {
+      groups[k] = std::min(k, last);
+    } else {
+      groups[k] = k / f.block_size;
+    }
+  }
+  for (int64_t k = 1; kind != Kind::kBlocks && k < f.K; ++k) {
+    std::swap(groups[k], groups[random.Between(0, k)]);
+  }
+  return groups;
 }
 
 }  // namespace
@@ -80,6 +103,7 @@ MatMulValues::MatMulValues(const MatMulFormat& f, int64_t rows, Random& random)
     for (int64_t k = 0; k < f.K; ++k) code(n, k) = random.Between(0, largest_code);
   }
   for (double& scale : scales) scale = 0x1p-7 * random.SignedSignificand();
+  if (f.grouped) g_idx = DrawGroups(f, random);
   if (f.zero_points == ZeroPoints::kAbsent) return;
   const bool fractions = f.zero_points == ZeroPoints::kFloating && random.OneIn(2);
   for (double& zero_point : zero_points) {
@@ -102,21 +126,24 @@ TestNode MatMulValues::Pack() const {
                               {"N", f.N},
                               {"bits", f.bits},
                               {"block_size", f.block_size},
-                              {"accuracy_level", f.accuracy_level}}},
+                              {"accuracy_level", f.accuracy_level}},
+               .dialect = Dialect::kOnnxRuntime},
       .description =
-          Format("{} M={} K={} N={} bits={} block_size={} level={} zero_points={}{}", Name(f.type),
-                 M, f.K, f.N, f.bits, f.block_size, f.accuracy_level,
+          Format("{} M={} K={} N={} bits={} block_size={} level={} zero_points={}{}{}{}",
+                 Name(f.type), M, f.K, f.N, f.bits, f.block_size, f.accuracy_level,
                  std::array{"absent", "packed", "floating"}[std::to_underlying(f.zero_points)],
-                 f.encoded ? " encoded" : "")};
+                 f.zero_point_type() == f.type ? "" : " of " + Name(f.zero_point_type()),
+                 f.encoded ? " encoded" : "", f.grouped ? " g_idx" : "")};
   test.SetInput(matmul::kA, reference::FloatTensor(f.type, {M, f.K}, a));
   if (!bias.empty()) test.SetInput(matmul::kBias, reference::FloatTensor(f.type, {f.N}, bias));
+  if (f.grouped) test.SetInput(matmul::kGIdx, Tensor::Of(kInt32, {std::ssize(g_idx)}, g_idx));
 
   const Tensor b = Tensor::Of(kUint8, {f.N, f.blocks(), f.block_bytes()},
                               PackRows(codes, padded_length(), f.bits));
   const Tensor s = reference::FloatTensor(f.type, {f.N, f.blocks()}, scales);
   Tensor z;
   if (f.zero_points == ZeroPoints::kFloating) {
-    z = reference::FloatTensor(f.type, s.dims, zero_points);
+    z = reference::FloatTensor(f.zero_point_type(), s.dims, zero_points);
   } else if (f.zero_points == ZeroPoints::kPacked) {
     z = Tensor::Of(kUint8, {f.N, f.zero_point_stride()},
                    PackRows(zero_points, f.blocks(), f.zero_point_bits()));
@@ -148,6 +175,17 @@ MatMulFormat DrawFormat(Random& random) {
   f.K = random.Between(1, random.Pick({40, 300, 300, 1200}));
   if (random.OneIn(2)) f.K = RoundUp(f.K, std::min<int64_t>(f.block_size, 128));
   return f;
+}
+
+MatMulFormat DrawExtensions(MatMulFormat format, Random& random) {
+  if (format.accuracy_level == 0) format.accuracy_level = random.Between(0, 3);
+  if (format.encoded) return format;
+  format.grouped = !random.OneIn(3);
+  const ElementType type = random.Pick(kFloatingTypes);
+  if (format.zero_points == ZeroPoints::kFloating && type != format.type) {
+    format.mixed_zero_point_type = type;
+  }
+  return format;
 }
 
 int64_t DrawRows(Random& random) { return random.Between(1, random.Pick({2, 2, 12, 45})); }
@@ -191,25 +229,44 @@ MatMulValues DrawValues(const MatMulFormat& format, int64_t M, Random& random) {
 }
 
 TestNode DrawGather(const GatherFormat& format, Dims table, int64_t index_count, Random& random) {
-  TestNode test = {
-      .node = {.attributes = {{"bits", format.bits},
-                              {"block_size", format.block_size},
-                              {"quantize_axis", -1}}},
-      .is_gather = true,
-      .description = Format("{} table={} indices={} bits={} block_size={}", Name(format.type),
-                            ToString(table), index_count, format.bits, format.block_size)};
-  const int per_byte = 8 / format.bits;
-  const int64_t row_length = table.back();
-  table.back() = CeilDiv(row_length, per_byte);
-  test.SetInput(gather::kData, Noise(kUint8, table, random));
+  const int last = static_cast<int>(table.size()) - 1;
+  return DrawGather(format, std::move(table), 0, last, index_count, random);
+}
+
+TestNode DrawGather(const GatherFormat& format, Dims table, int gather_axis, int quantize_axis,
+                    int64_t index_count, Random& random) {
+  const int per_byte = format.data_type == kUint8 ? 8 / format.bits : 1;
+  const auto stored = [&](Dims dims) {
+    dims.back() = CeilDiv(dims.back(), per_byte);
+    return dims;
+  };
+  table.back() = RoundUp(table.back(), per_byte);
+  const bool minifloat = IsMinifloat(format.data_type);
+  Dims scales = table;
+  for (int64_t& length : scales) length = minifloat && random.OneIn(3) ? 1 : length;
+  scales[quantize_axis] =
+      format.block_size == 0 ? 1 : CeilDiv(table[quantize_axis], format.block_size);
+
+  TestNode test = {.node = {.attributes = {{"bits", format.bits},
+                                           {"block_size", format.block_size},
+                                           {"gather_axis", gather_axis},
+                                           {"quantize_axis", quantize_axis}},
+                            .dialect = Dialect::kOnnxRuntime},
+                   .is_gather = true,
+                   .description = Format(
+                       "{} table={} {} scales={} indices={} bits={} block_size={} axes={},{}",
+                       Name(format.type), Name(format.data_type), ToString(table), ToString(scales),
+                       index_count, format.bits, format.block_size, gather_axis, quantize_axis)};
+  test.SetInput(gather::kData, Noise(format.data_type, stored(table), random));
   // Random bits give scales of every kind, subnormal, infinite and NaN among them.
-  table.back() = CeilDiv(row_length, format.block_size);
-  test.SetInput(gather::kScales, Noise(format.type, table, random));
-  table.back() = CeilDiv(table.back(), per_byte);
-  if (random.OneIn(2)) test.SetInput(gather::kZeroPoints, Noise(kUint8, table, random));
+  test.SetInput(gather::kScales, Noise(format.type, scales, random));
+  if (!minifloat && random.OneIn(2)) {
+    test.SetInput(gather::kZeroPoints, Noise(format.data_type, stored(scales), random));
+  }
 
   std::vector<int64_t> indices(index_count);
-  for (int64_t& index : indices) index = random.Between(-table[0] - 1, table[0]);
+  const int64_t slices = table[gather_axis];
+  for (int64_t& index : indices) index = random.Between(-slices - 1, slices);
   test.SetInput(gather::kIndices,
                 random.OneIn(2) ? Tensor::Of(kInt64, {index_count}, indices)
                                 : Tensor::Of(kInt32, {index_count},
@@ -218,17 +275,36 @@ TestNode DrawGather(const GatherFormat& format, Dims table, int64_t index_count,
 }
 
 TestNode DrawGather(Random& random) {
-  const GatherFormat format = {random.Pick({2, 4, 8}), random.Pick({16, 32, 128}),
-                               random.Pick({kFloat, kFloat16})};
-  Dims table = {random.Between(1, 9), random.Between(1, 300)};
-  if (random.OneIn(3)) table.insert(table.begin() + 1, random.Between(1, 3));
-  const int64_t index_count = random.Between(0, 12);
-  return DrawGather(format, table, index_count, random);
+  GatherFormat format = {
+      .bits = random.Pick({2, 4, 8}),
+      .block_size = random.Pick({16, 32, 128}),
+      .type = random.Pick(kFloatingTypes),
+      .data_type = random.Pick({kUint8, kUint8, kUint8, kInt4, kInt4, kUint4, kUint4, kFloat8E4M3Fn,
+                                kFloat8E4M3Fnuz, kFloat8E5M2, kFloat8E5M2Fnuz, kFloat4E2M1})};
+  const bool bytes = format.data_type == kUint8;
+  if (!bytes) format.bits = BitWidth(format.data_type);
+  if (IsMinifloat(format.data_type) && random.OneIn(3)) format.block_size = 0;
+
+  // Most axes are short, and up to two are long.
+  Dims table(random.Between(bytes ? 2 : 1, 4));
+  const int last = static_cast<int>(table.size()) - 1;
+  const auto any_axis = [&] { return static_cast<int>(random.Between(0, last)); };
+  const int gather_axis = bytes ? 0 : any_axis();
+  const int quantize_axis = (bytes && format.bits < 8) || random.OneIn(3) ? last : any_axis();
+  for (int64_t& length : table) length = random.Between(1, 4);
+  if (!random.OneIn(3)) table.back() = random.Between(1, 70);
+  table[quantize_axis] = random.Between(1, quantize_axis == last ? 300 : 70);
+  if (random.OneIn(4)) table[quantize_axis] = RoundUp(table[quantize_axis], 32);
+  if (random.OneIn(30) && gather_axis != quantize_axis) table[gather_axis] = 0;
+  const int64_t most_indices = ElementCount(table) < 100 * table[gather_axis] ? 600 : 12;
+  const int64_t index_count = random.Between(0, random.Pick<int64_t>({3, 12, most_indices}));
+  return DrawGather(format, table, gather_axis, quantize_axis, index_count, random);
 }
 
 TestNode DrawEitherOperator(Random& random) {
   if (random.OneIn(4)) return DrawGather(random);
-  const MatMulFormat format = DrawFormat(random);
+  MatMulFormat format = DrawFormat(random);
+  if (random.OneIn(3)) format = DrawExtensions(format, random);
   const int64_t M = DrawRows(random);
   return DrawValues(format, M, random).Pack();
 }

@@ -37,13 +37,13 @@ struct TestNode {
 // The operands of MatMulNBits as plain numbers, which a test can change before it packs them.
 struct MatMulValues {
   // Draws normally distributed activations, uniform codes and zero points, scales near 0.01 of
-  // either sign, and no bias.
+  // either sign, and no bias. If the format is grouped, it draws a g_idx of any kind.
   MatMulValues(const MatMulFormat& format, int64_t M, Random& random);
 
   int64_t padded_length() const { return format.blocks() * format.block_size; }
   int& code(int64_t n, int64_t k) { return codes[n * padded_length() + k]; }
   int64_t BlockIndex(int64_t n, int64_t k) const {
-    return n * format.blocks() + k / format.block_size;
+    return n * format.blocks() + (format.grouped ? g_idx[k] : k / format.block_size);
   }
 
   // Makes row `k` of W zero, or as small as it can be beside a zero point that is no whole number.
@@ -59,10 +59,15 @@ struct MatMulValues {
   std::vector<double> scales;       // [N][blocks]
   std::vector<double> zero_points;  // [N][blocks], even if the format has none
   std::vector<double> bias;         // [N], or empty
+  std::vector<int32_t> g_idx;       // [K] or [padded_length()], or empty
 };
 
-// Draws any supported format. K and N are small, and often no multiple of a block or a panel.
+// Draws any format of the core dialect. K and N are small, and often no multiple of a block or a
+// panel.
 MatMulFormat DrawFormat(Random& random);
+
+// Adds to a format any of what only the onnxruntime dialect has, apart from a K or N of 0.
+MatMulFormat DrawExtensions(MatMulFormat format, Random& random);
 
 // Draws a number of rows, so that every method has its turn.
 int64_t DrawRows(Random& random);
@@ -74,7 +79,11 @@ MatMulValues DrawValues(const MatMulFormat& format, int64_t M, Random& random);
 // Draws a table of that shape in codes, and indices, some of them negative or out of range.
 TestNode DrawGather(const GatherFormat& format, Dims table, int64_t index_count, Random& random);
 
-// These draw the format and the shape too.
+// Does the same for any axes. Scales of a minifloat table may be broadcast.
+TestNode DrawGather(const GatherFormat& format, Dims table, int gather_axis, int quantize_axis,
+                    int64_t index_count, Random& random);
+
+// These draw the format and the shape too, from both dialects.
 TestNode DrawGather(Random& random);
 TestNode DrawEitherOperator(Random& random);
 

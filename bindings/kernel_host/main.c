@@ -30,6 +30,7 @@ enum { LARGEST_ALIGNMENT = 4096 };
 static void* functions[OPERATOR_COUNT];
 static void (*release)(void* prepared);
 static size_t alignment;
+static bool takes_onnxruntime_dialect;
 
 static node** nodes;
 static int64_t node_count;
@@ -45,6 +46,8 @@ static void open_library(void) {
     return;
   }
   release = (void (*)(void*))dlsym(library, "nbits_kernel_release");
+  const nbits_dialect* dialect = dlsym(library, "nbits_kernel_dialect");
+  takes_onnxruntime_dialect = dialect && *dialect == NBITS_ONNXRUNTIME;
   const size_t* declared = dlsym(library, "nbits_kernel_alignment");
   alignment = declared ? *declared : 1;
   if (alignment == 0 || alignment > LARGEST_ALIGNMENT || (alignment & (alignment - 1)) != 0) {
@@ -70,13 +73,18 @@ static void open_library(void) {
 // Calls the node's function. If that does not succeed, this replies and returns false.
 static bool run(node* n) {
   int returned = NBITS_KERNEL_UNSUPPORTED;
-  faults_watch(n);
   for (int i = 0; i < OPERATOR_COUNT; ++i) {
-    if (functions[i] && strcmp(kernel_operators[i].op_type, n->op_type) == 0) {
-      returned = kernel_operators[i].call(functions[i], n);
+    if (!functions[i] || strcmp(kernel_operators[i].op_type, n->op_type) != 0) continue;
+    const char* extension = takes_onnxruntime_dialect ? NULL : kernel_operators[i].beyond_core(n);
+    if (extension) {
+      wire_fail(HOST_REFUSED, "the node has %s, and nbits_kernel_dialect is not NBITS_ONNXRUNTIME",
+                extension);
+      return false;
     }
+    faults_watch(n);
+    returned = kernel_operators[i].call(functions[i], n);
+    faults_watch(NULL);
   }
-  faults_watch(NULL);
   if (returned == NBITS_KERNEL_UNSUPPORTED) {
     wire_fail(HOST_REFUSED, "returned NBITS_KERNEL_UNSUPPORTED");
   } else if (returned != NBITS_KERNEL_OK) {

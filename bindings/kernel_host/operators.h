@@ -10,6 +10,8 @@ typedef struct kernel_operator {
   const char* symbol;
   // Fills in the function's arguments from a node, calls it, and returns what it returned.
   int (*call)(void* function, node* n);
+  // Returns what the node has that needs the onnxruntime dialect, or null if it has no such thing.
+  const char* (*beyond_core)(const node* n);
 } kernel_operator;
 
 enum { OPERATOR_COUNT = 2 };

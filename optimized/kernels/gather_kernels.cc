@@ -1,4 +1,7 @@
 // GatherBlockQuantized: dequantizes rows straight from the table into the output.
+//
+// A code, less its zero point, has at most 9 significant bits. Its FP32 product with a 16-bit scale
+// is therefore exact, and every element is rounded once.
 
 #include <algorithm>
 #include <cstdlib>
@@ -10,151 +13,243 @@
 #include <hwy/foreach_target.h>
 // clang-format on
 
-#include "optimized/kernels/simd-inl.h"
+#include "optimized/kernels/gather_codes-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace nbits::optimized::HWY_NAMESPACE {
 namespace {
 
-// Returns one vector's worth of neighbouring codes, and reads no byte beyond them.
-template <int kBits>
-HWY_INLINE Ints LoadCodes(const uint8_t* from) {
-  if constexpr (kBits == 8) {
-    return hn::PromoteTo(kI32, hn::LoadU(hn::Rebind<uint8_t, decltype(kI32)>(), from));
-  } else {
-    // Each lane gets a copy of the word that holds its code, and shifts that down.
-    const hn::CappedTag<uint32_t, 32 / kBits> part;
-    using Word = hwy::UnsignedFromSize<hn::MaxLanes(part) * kBits / 8>;
-    const Words copies = Assemble(kU32, [&](int i) NBITS_LAMBDA {
-      const Word word = LoadElement<Word>({from, kLanes * kBits / 8}, i);
-      return hn::BitCast(part, hn::Set(hn::Repartition<Word, decltype(part)>(), word));
-    });
-    const Words shifts =
-        hn::And(hn::Mul(hn::Iota(kU32, 0), hn::Set(kU32, kBits)), hn::Set(kU32, 31));
-    return hn::BitCast(kI32, hn::And(hn::Shr(copies, shifts), hn::Set(kU32, (1 << kBits) - 1)));
-  }
-}
+using enum ElementType;
+
+// A step's elements take no more than this in any operand, or in the output.
+constexpr int kStepBytes = kStep * sizeof(float);
 
 template <ElementType kType>
-HWY_INLINE Floats LoadScale(Bytes scales, int64_t index) {
-  if constexpr (kType == ElementType::kFloat) {
-    return hn::Set(kF32, LoadElement<float>(scales, index));
+HWY_INLINE Floats BroadcastScale(const uint8_t* scale) {
+  if constexpr (kType == kFloat) return hn::Set(kF32, LoadElement<float>({scale, 4}, 0));
+  const uint16_t bits = LoadElement<uint16_t>({scale, 2}, 0);
+  if constexpr (kType == kBfloat16) return hn::BitCast(kF32, hn::Set(kU32, uint32_t{bits} << 16));
+  return WidenFloat16(kF32, hn::Set(hn::Rebind<uint16_t, decltype(kF32)>(), bits));
+}
+
+// Stores a vector without fetching its cache line. `to` is aligned to the size of the store.
+template <ElementType kType>
+HWY_INLINE void StreamFloats(Floats value, uint8_t* to) {
+  if constexpr (kType == kFloat) {
+    hn::Stream(value, kF32, reinterpret_cast<float*>(to));
+  } else if constexpr (kLanes * FloatBytes(kType) < 16) {
+    StoreFloats(value, kType, to, 0);  // No streaming store is narrower than 16 bytes.
   } else {
+    using Half = std::conditional_t<kType == kFloat16, hwy::float16_t, hwy::bfloat16_t>;
     const hn::Rebind<uint16_t, decltype(kF32)> halves;
-    return WidenFloat16(kF32, hn::Set(halves, LoadElement<uint16_t>(scales, index)));
+    hn::Stream(hn::BitCast(halves, hn::DemoteTo(hn::Rebind<Half, decltype(kF32)>(), value)), halves,
+               reinterpret_cast<uint16_t*>(to));
   }
 }
 
-// The FP32 product of a 9-bit integer and a FLOAT16 is exact, so there is only one rounding. With
-// kStream the stores bypass the cache.
-template <int kBits, ElementType kType, bool kStream>
-HWY_INLINE void DequantizeStep(const uint8_t* codes, Ints zero_point, Floats scale, uint8_t* out) {
-  Unrolled<kStep / kLanes>([&]<int part>() NBITS_LAMBDA {
-    const Ints centred = hn::Sub(LoadCodes<kBits>(codes + part * kLanes * kBits / 8), zero_point);
-    const Floats value = hn::Mul(hn::ConvertTo(kF32, centred), scale);
-    // No streaming store is narrower than 16 bytes.
-    if constexpr (!kStream || kLanes * FloatBytes(kType) < 16) {
-      StoreFloats(value, kType, out, part * kLanes);
-    } else if constexpr (kType == ElementType::kFloat) {
-      hn::Stream(value, kF32, reinterpret_cast<float*>(out) + part * kLanes);
-    } else {
-      const hn::Rebind<hwy::float16_t, decltype(kF32)> halves;
-      hn::Stream(hn::DemoteTo(halves, value), halves,
-                 reinterpret_cast<hwy::float16_t*>(out) + part * kLanes);
-    }
-  });
+// Returns where a whole step can be read that starts at `from`, inside `operand`. Near the end of
+// the operand that is a copy in `edge`.
+HWY_INLINE const uint8_t* Readable(Bytes operand, const uint8_t* from, uint8_t* edge) {
+  const int64_t left = operand.data() + operand.size() - from;
+  if (HWY_LIKELY(left >= kStepBytes)) return from;
+  std::memset(edge, 0, kStepBytes);
+  std::memcpy(edge, from, left);
+  return edge;
 }
 
-// `upcoming` is the next row that will be read, which the hardware has no way to guess.
-template <int kBits, ElementType kType, bool kStream>
-HWY_INLINE void DequantizeRow(const GatherProblem& p, int64_t blocks, int64_t row, int64_t upcoming,
-                              uint8_t* HWY_RESTRICT out) {
-  constexpr int kPerByte = 8 / kBits;
-  constexpr int kSize = FloatBytes(kType);
-  const int64_t length = p.row_length;
-  const int64_t block_size = p.block_size;
-  const uint8_t* codes = p.data.data() + row * (length / kPerByte);
-  const int64_t ahead = (upcoming - row) * (length / kPerByte);
-  const Bytes scales = p.scales.subspan(row * blocks * kSize);
-  const uint8_t* zero_points =
-      p.zero_points.empty() ? nullptr : p.zero_points.data() + row * CeilDiv(blocks, kPerByte);
-  for (int64_t line = 0; line < blocks * kSize; line += 64) {
-    hwy::Prefetch(p.scales.data() + upcoming * blocks * kSize + line);
+// Dequantizes the rows of one call. With `stream` the stores bypass the cache, and each row is a
+// whole number of steps.
+template <class Codes, ElementType kType>
+struct Rows {
+  static constexpr int kPerByte = 8 / Codes::kBits;
+  static constexpr int kSize = FloatBytes(kType);
+
+  // This is a copy, so that the compiler knows that no store to the output changes it.
+  const GatherTable table;
+  const uint8_t* output_end;
+  bool stream;
+
+  static bool IsOdd(int64_t index) { return Codes::kBits == 4 && index % 2 != 0; }
+  static const uint8_t* ByteOf(Bytes packed, uint64_t index) {
+    return packed.data() + index / kPerByte;
   }
-  if (zero_points) hwy::Prefetch(p.zero_points.data() + upcoming * CeilDiv(blocks, kPerByte));
 
-  int64_t left = length;
-  for (uint64_t block = 0; left > 0; ++block) {
-    const int packed = zero_points ? zero_points[block / kPerByte] >> (block % kPerByte * kBits)
-                                   : 1 << (kBits - 1);
-    const Ints zero_point = hn::Set(kI32, packed & ((1 << kBits) - 1));
-    const Floats scale = LoadScale<kType>(scales, block);
-    int64_t count = std::min(left, block_size);
-    left -= count;
-    for (; count >= kStep; count -= kStep, codes += kStep / kPerByte, out += kStep * kSize) {
-      hwy::Prefetch(codes + ahead);
-      DequantizeStep<kBits, kType, kStream>(codes, zero_point, scale, out);
+  // Writes one step. zero_point(i) and scale(i) return those of the vector at element i.
+  template <class ZeroPoint, class Scale>
+  static HWY_INLINE void Step(const uint8_t* codes, bool odd, const ZeroPoint& zero_point,
+                              const Scale& scale, bool streamed, uint8_t* out) {
+    Floats values[kStep / kLanes];
+    Unrolled<kStep / kLanes>([&]<int part>() NBITS_LAMBDA {
+      constexpr int kFirst = part * kLanes;
+      const auto code = Codes::Load(codes + kFirst / kPerByte, odd);
+      if constexpr (Codes::kInteger) {
+        values[part] =
+            hn::Mul(hn::ConvertTo(kF32, hn::Sub(code, zero_point(kFirst))), scale(kFirst));
+      } else {
+        values[part] = hn::Mul(code, scale(kFirst));
+      }
+    });
+    Unrolled<kStep / kLanes>([&]<int part>() NBITS_LAMBDA {
+      uint8_t* const to = out + part * kLanes * kSize;
+      streamed ? StreamFloats<kType>(values[part], to) : StoreFloats(values[part], kType, to, 0);
+    });
+  }
+
+  // Writes the last `count` elements of a row, which are less than a step. Where there is room it
+  // writes a whole step, and the next row overwrites the excess.
+  template <class ZeroPoint, class Scale>
+  HWY_INLINE void LastStep(const uint8_t* codes, bool odd, const ZeroPoint& zero_point,
+                           const Scale& scale, int64_t count, uint8_t* out) const {
+    uint8_t edge_codes[kStepBytes];
+    uint8_t edge_out[kStepBytes];
+    const bool room = output_end - out >= kStep * kSize;
+    Step(Readable(table.codes, codes, edge_codes), odd, zero_point, scale, false,
+         room ? out : edge_out);
+    if (!room) std::memcpy(out, edge_out, count * kSize);
+  }
+
+  // Writes a row whose blocks are whole steps, apart from the last. `next` is the row that will be
+  // read after it, which the hardware has no way to guess.
+  template <bool kOdd, bool kStream>
+  HWY_INLINE void InBlocks(const Place& row, const Place& next, int64_t blocks,
+                           uint8_t* HWY_RESTRICT out) const {
+    for (int64_t line = 0; line < blocks * kSize; line += 64) {
+      hwy::Prefetch(table.scales.data() + next.scale * kSize + line);
     }
-    if (HWY_UNLIKELY(count > 0)) {
-      uint8_t edge_codes[kStep] = {};
-      uint8_t edge_out[kStep * kSize];
-      std::memcpy(edge_codes, codes, count / kPerByte);
-      DequantizeStep<kBits, kType, false>(edge_codes, zero_point, scale, edge_out);
-      std::memcpy(out, edge_out, count * kSize);
+    if (!table.zero_points.empty()) hwy::Prefetch(ByteOf(table.zero_points, next.zero_point));
+    const uint8_t* codes = ByteOf(table.codes, row.code);
+    const int64_t ahead = ByteOf(table.codes, next.code) - codes;
+    const uint8_t* scales = table.scales.data() + row.scale * kSize;
+    int64_t zero_point_index = row.zero_point;
+    for (int64_t left = table.row_length; left > 0; scales += kSize, ++zero_point_index) {
+      Ints zero_points = hn::Set(kI32, table.default_zero_point);
+      if constexpr (Codes::kInteger) {
+        if (!table.zero_points.empty()) {
+          zero_points = hn::Set(kI32, Codes::LoadOne(table.zero_points.data(), zero_point_index));
+        }
+      }
+      const Floats block_scale = BroadcastScale<kType>(scales);
+      const auto zero_point = [&](int) NBITS_LAMBDA { return zero_points; };
+      const auto scale = [&](int) NBITS_LAMBDA { return block_scale; };
+      int64_t count = std::min(left, table.block_size);
+      left -= count;
+      for (; count >= kStep; count -= kStep, codes += kStep / kPerByte, out += kStep * kSize) {
+        hwy::Prefetch(codes + ahead);
+        Step(codes, kOdd, zero_point, scale, kStream, out);
+      }
+      if (!kStream && HWY_UNLIKELY(count > 0)) {
+        return LastStep(codes, kOdd, zero_point, scale, count, out);
+      }
     }
   }
-}
 
-// Returns the row of the table that output row `i` comes from, or -1 if its index is out of range.
-HWY_INLINE int64_t SourceRow(const GatherProblem& p, int64_t i) {
-  const int64_t position = p.rows_per_slice == 1 ? i : i / p.rows_per_slice;
-  int64_t slice = p.index_type == ElementType::kInt32 ? LoadElement<int32_t>(p.indices, position)
-                                                      : LoadElement<int64_t>(p.indices, position);
-  if (slice < 0) slice += p.slices;
-  return slice < 0 || slice >= p.slices ? -1 : (slice - position) * p.rows_per_slice + i;
-}
-
-template <int kBits, ElementType kType, bool kStream>
-void GatherRows(const GatherProblem& p, int64_t begin, int64_t end, uint8_t* output) {
-  const int64_t row_bytes = p.row_length * FloatBytes(kType);
-  const int64_t blocks = p.blocks();
-  int64_t row = SourceRow(p, begin);
-  for (int64_t i = begin; i < end; ++i) {
-    const int64_t next = i + 1 < end ? SourceRow(p, i + 1) : row;
-    if (row < 0) {
-      std::memset(output + i * row_bytes, 0, row_bytes);
-    } else {
-      DequantizeRow<kBits, kType, kStream>(p, blocks, row, next < 0 ? row : next,
-                                           output + i * row_bytes);
+  // Writes a row in which each element has a scale and a zero point of its own.
+  HWY_INLINE void ByElement(const Place& row, const Place& next, uint8_t* HWY_RESTRICT out) const {
+    const bool has_zero_points = Codes::kInteger && !table.zero_points.empty();
+    const uint8_t* codes = ByteOf(table.codes, row.code);
+    const uint8_t* scales = table.scales.data() + row.scale * kSize;
+    const uint8_t* zero_points =
+        has_zero_points ? ByteOf(table.zero_points, row.zero_point) : codes;
+    const int64_t codes_ahead = ByteOf(table.codes, next.code) - codes;
+    const int64_t scales_ahead = (next.scale - row.scale) * kSize;
+    const bool odd = IsOdd(row.code);
+    const bool odd_zero_points = IsOdd(row.zero_point);
+    const auto scale = [&](int i) NBITS_LAMBDA { return LoadFloats(kType, scales, i); };
+    const auto zero_point = [&](int i) NBITS_LAMBDA {
+      if constexpr (Codes::kInteger) {
+        if (has_zero_points) return Codes::Load(zero_points + i / kPerByte, odd_zero_points);
+      }
+      return hn::Set(kI32, table.default_zero_point);
+    };
+    int64_t left = table.row_length;
+    for (; left >= kStep; left -= kStep, out += kStep * kSize) {
+      hwy::Prefetch(codes + codes_ahead);
+      hwy::Prefetch(scales + scales_ahead);
+      Step(codes, odd, zero_point, scale, stream, out);
+      codes += kStep / kPerByte;
+      zero_points += kStep / kPerByte;
+      scales += kStep * kSize;
     }
-    row = next;
+    if (left == 0) return;
+    uint8_t edge_scales[kStepBytes];
+    uint8_t edge_zero_points[kStepBytes];
+    scales = Readable(table.scales, scales, edge_scales);
+    if (has_zero_points) zero_points = Readable(table.zero_points, zero_points, edge_zero_points);
+    LastStep(codes, odd, zero_point, scale, left, out);
   }
-}
 
-// WidthIndex gives the position.
-template <ElementType kType, bool kStream>
-constexpr std::array kByWidth = {GatherRows<2, kType, kStream>, GatherRows<4, kType, kStream>,
-                                 GatherRows<8, kType, kStream>};
+  static void Write(const GatherTable& table, std::span<const Place> places, bool stream,
+                    MutableBytes output) {
+    const Rows rows = {table, output.data() + output.size(), stream};
+    const int64_t row_bytes = table.row_length * kSize;
+    const int64_t blocks = CeilDiv(table.row_length, table.block_size);
+    uint8_t* out = output.data();
+    for (size_t i = 0; i < places.size(); ++i, out += row_bytes) {
+      const Place& row = places[i];
+      const Place& next = i + 1 < places.size() && places[i + 1].exists() ? places[i + 1] : row;
+      if (!row.exists()) {
+        std::memset(out, 0, row_bytes);
+      } else if (Codes::kBits != 2 && rows.table.block_size == 1) {
+        rows.ByElement(row, next, out);
+      } else if (IsOdd(row.code)) {
+        rows.template InBlocks</*kOdd=*/true, /*kStream=*/false>(row, next, blocks, out);
+      } else if (stream) {
+        rows.template InBlocks</*kOdd=*/false, /*kStream=*/true>(row, next, blocks, out);
+      } else {
+        rows.template InBlocks</*kOdd=*/false, /*kStream=*/false>(row, next, blocks, out);
+      }
+    }
+  }
+};
 
-template <bool kStream>
-auto KernelFor(const GatherFormat& format) {
-  switch (format.type) {
-    case ElementType::kFloat:
-      return kByWidth<ElementType::kFloat, kStream>[WidthIndex(format.bits)];
-    case ElementType::kFloat16:
-      return kByWidth<ElementType::kFloat16, kStream>[WidthIndex(format.bits)];
+// optimized/supported.h lets no other types through than those that these two name.
+
+template <class Codes>
+auto WriterFor(ElementType type) {
+  switch (type) {
+    case kFloat:
+      return Rows<Codes, kFloat>::Write;
+    case kFloat16:
+      return Rows<Codes, kFloat16>::Write;
+    case kBfloat16:
+      return Rows<Codes, kBfloat16>::Write;
     default:
-      std::abort();  // optimized/supported.h lets no other type through.
+      std::abort();
   }
 }
 
-void Gather(const GatherProblem& p, int64_t begin, int64_t end, bool uncached, uint8_t* output) {
+auto WriterFor(const GatherTable& table) {
+  switch (table.data_type) {
+    case kUint8:
+    case kUint4:
+      if (table.bits == 2) return WriterFor<IntegerCodes<2>>(table.type);
+      if (table.bits == 4) return WriterFor<IntegerCodes<4>>(table.type);
+      return WriterFor<IntegerCodes<8>>(table.type);
+    case kInt4:
+      return WriterFor<IntegerCodes<4, /*kSigned=*/true>>(table.type);
+    case kFloat4E2M1:
+      return WriterFor<Float4Codes>(table.type);
+    case kFloat8E4M3Fn:
+      return WriterFor<Float8Codes<kFloat8E4M3Fn>>(table.type);
+    case kFloat8E4M3Fnuz:
+      return WriterFor<Float8Codes<kFloat8E4M3Fnuz>>(table.type);
+    case kFloat8E5M2:
+      return WriterFor<Float8Codes<kFloat8E5M2>>(table.type);
+    case kFloat8E5M2Fnuz:
+      return WriterFor<Float8Codes<kFloat8E5M2Fnuz>>(table.type);
+    default:
+      std::abort();
+  }
+}
+
+void Gather(const GatherTable& table, std::span<const Place> rows, bool uncached,
+            MutableBytes output) {
   // Streaming stores need whole, aligned vectors.
+  const int size = FloatBytes(table.type);
   const auto misalignment =
-      (reinterpret_cast<uintptr_t>(output) | p.row_length * FloatBytes(p.type)) %
-      (kStep * FloatBytes(p.type));
+      (reinterpret_cast<uintptr_t>(output.data()) | table.row_length * size) % (kStep * size);
   const bool stream = uncached && misalignment == 0;
-  (stream ? KernelFor<true>(p) : KernelFor<false>(p))(p, begin, end, output);
+  WriterFor(table)(table, rows, stream, output);
   if (stream) hwy::FlushStream();
 }
 

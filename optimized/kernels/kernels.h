@@ -18,9 +18,10 @@
 
 #include "base/bytes.h"
 #include "base/integers.h"
+#include "optimized/kernels/gather.h"
+#include "optimized/kernels/lowering.h"
 #include "optimized/kernels/panel.h"
 #include "optimized/kernels/safeguards.h"
-#include "schema/gather_block_quantized.h"
 #include "schema/matmul_weights.h"
 
 namespace nbits::optimized {
@@ -190,10 +191,12 @@ struct Kernels {
   void (*finish)(const MatMulFormat& format, const float* sums, int rows, int columns,
                  const uint8_t* bias, uint8_t* y);
 
-  // Writes GatherBlockQuantized's output rows from `begin` up to `end`. `output` points at row 0.
-  // `uncached` says that the output is too large for the cache, so stores should bypass it.
-  void (*gather)(const GatherProblem& problem, int64_t begin, int64_t end, bool uncached,
-                 uint8_t* output);
+  LoweringKernels lowering;
+
+  // Dequantizes the rows of GatherBlockQuantized's table that start at `rows`, one after the other.
+  // `uncached` says that the whole output is too large for the cache, so stores should bypass it.
+  void (*gather)(const GatherTable& table, std::span<const Place> rows, bool uncached,
+                 MutableBytes output);
 };
 
 }  // namespace nbits::optimized

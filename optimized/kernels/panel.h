@@ -9,7 +9,7 @@
 //   scales       [ block 0    ][ block 0    ] ... [ block 0    ]      in the node's type
 //                ...
 //   zero points  like the codes if packed, like the scales if floating
-//   gains        one number for each block, at level 0 only
+//   gains        one number for each block, except at level 4
 //   codes        [ word 0     ][ word 0     ] ... [ word 0     ]      32-bit words, as in B
 //                [ word 1     ][ word 1     ] ... [ word 1     ]
 //                ...
@@ -85,7 +85,7 @@ struct PanelLayout : MatMulFormat {
  private:
   // The padding keeps the codes aligned to a vector.
   int64_t GainBytes() const {
-    return accuracy_level == 0 ? RoundUp(blocks(), width) * FloatBytes(kGainType) : 0;
+    return accuracy_level != 4 ? RoundUp(blocks(), width) * FloatBytes(kGainType) : 0;
   }
 
   // Packed zero points are transposed as whole 32-bit words.

@@ -6,8 +6,9 @@ an output on your own data. All of it is a thin layer over the C library and the
 """
 
 from . import reference, testing
-from ._arrays import to_torch
+from ._arrays import Packed, to_torch
 from ._check import check, groups
+from ._dequantize_linear import from_dequantize_linear
 from ._library import Error, RefusedError, __version__
 from ._optimized import Context, PreparedMatMul, gather_block_quantized, matmul_nbits
 from ._paths import PREFIX
@@ -18,11 +19,13 @@ __all__ = [
     "PREFIX",
     "Context",
     "Error",
+    "Packed",
     "PreparedMatMul",
     "RefusedError",
     "Report",
     "__version__",
     "check",
+    "from_dequantize_linear",
     "gather_block_quantized",
     "groups",
     "matmul_nbits",

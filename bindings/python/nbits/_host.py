@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from ._arrays import DTYPES, Array, Operand, as_array
+from ._arrays import DTYPES, FOUR_BIT_DTYPES, Array, Operand, Packed, as_array
 
 Kernel: TypeAlias = Callable[..., Operand]
 
@@ -105,9 +105,12 @@ class Host:
         return dtype, tuple(self._number() for _ in range(self._number()))
 
     def _array(self) -> Array:
-        """An array on `bytes` is read-only, so no call can spoil a constant for the next."""
+        """The array is read-only, so no call can spoil a constant for the next."""
         dtype, shape = self._type()
-        return np.frombuffer(self._read(self._number()), dtype).reshape(shape)
+        data = self._read(self._number())
+        if dtype in FOUR_BIT_DTYPES:
+            data = Packed(data, dtype, shape).unpacked().tobytes()
+        return np.frombuffer(data, dtype).reshape(shape)
 
     def _reply(self, status: int, message: str = "", payload: bytes = b"") -> None:
         text = message[:_LONGEST_MESSAGE].encode(errors="replace")

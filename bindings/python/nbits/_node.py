@@ -5,7 +5,6 @@ shapes and attributes that it has met lately, and a call only fills in the addre
 """
 
 import functools
-import math
 import operator
 import threading
 from collections.abc import Mapping, Sequence
@@ -15,7 +14,7 @@ from typing import Any, TypeAlias, TypedDict
 import numpy as np
 
 from . import _library
-from ._arrays import DTYPES, TYPE_NUMBERS, Array, Operand, as_array
+from ._arrays import DTYPES, TYPE_NUMBERS, Array, Operand, Stored, as_stored, byte_count, bytes_of
 from ._library import ensure, library
 
 
@@ -51,12 +50,12 @@ Layout: TypeAlias = tuple[np.dtype[Any], tuple[int, ...]]
 UNKNOWN: Layout = (np.dtype(np.void), ())
 
 
-def layouts_of(arrays: Sequence[Array | None]) -> list[Layout | None]:
+def layouts_of(arrays: Sequence[Stored | None]) -> list[Layout | None]:
     return [None if array is None else (array.dtype, array.shape) for array in arrays]
 
 
-def arrays_of(*operands: Operand) -> list[Array | None]:
-    return [None if operand is None else as_array(operand) for operand in operands]
+def arrays_of(*operands: Operand) -> list[Stored | None]:
+    return [None if operand is None else as_stored(operand) for operand in operands]
 
 
 def describe(layout: Layout) -> _library.Tensor:
@@ -67,29 +66,25 @@ def describe(layout: Layout) -> _library.Tensor:
     if dtype not in TYPE_NUMBERS:
         raise TypeError(f"found an array of {dtype}, expected one of integers or real numbers")
     dims = (c_int64 * len(shape))(*shape)
-    size = dtype.itemsize * math.prod(shape)
+    size = byte_count(dtype, shape)
     return _library.Tensor(TYPE_NUMBERS[dtype], len(shape), dims, None, size)
 
 
-def _attribute(op: str, name: str, value: Any) -> _library.Attribute:
-    # The validator ignores unknown attributes as ONNX does, but here one is a misspelling.
-    if name not in ATTRIBUTE_NAMES[op]:
-        known = ", ".join(ATTRIBUTE_NAMES[op])
-        raise TypeError(f"found the attribute {name}, expected one of {known}")
+def _attribute(name: str, value: Any) -> _library.Attribute:
     if not hasattr(value, "__index__") or not -(2**63) <= operator.index(value) < 2**63:
         raise TypeError(f"{name} is {value!r}, expected a 64-bit integer")
     return _library.Attribute(name.encode(), operator.index(value))
 
 
-class Node:
-    """An nbits_node, with the type and shape of its output."""
+class UncheckedNode:
+    """An nbits_node of any operator."""
 
     def __init__(self, op: str, layouts: Sequence[Layout | None], /, **attributes: Any) -> None:
         self.tensors = [describe(layout) if layout else None for layout in layouts]
         self.struct = _library.Node(
             op.encode(),
             (_library.Attribute * len(attributes))(
-                *(_attribute(op, *item) for item in attributes.items())
+                *(_attribute(*item) for item in attributes.items())
             ),
             len(attributes),
             (POINTER(_library.Tensor) * len(layouts))(
@@ -97,16 +92,28 @@ class Node:
             ),
             len(layouts),
         )
+
+    def point_at(self, arrays: Sequence[Stored | None]) -> None:
+        """The arrays are by slot, and must outlive the use of the node."""
+        for tensor, array in zip(self.tensors, arrays, strict=False):
+            if tensor is not None and array is not None:
+                tensor.data = bytes_of(array).ctypes.data
+
+
+class Node(UncheckedNode):
+    """A valid node of one of the two operators, with the type and shape of its output."""
+
+    def __init__(self, op: str, layouts: Sequence[Layout | None], /, **attributes: Any) -> None:
+        # The validator ignores unknown attributes as ONNX does, but here one is a misspelling.
+        for name in attributes:
+            if name not in ATTRIBUTE_NAMES[op]:
+                known = ", ".join(ATTRIBUTE_NAMES[op])
+                raise TypeError(f"found the attribute {name}, expected one of {known}")
+        super().__init__(op, layouts, **attributes)
         output = _library.Shape()
         ensure(library.nbits_check(self.struct, output))
         self.type = output.type
         self.shape = tuple(output.dims[: max(output.rank, 0)])
-
-    def point_at(self, arrays: Sequence[Array | None]) -> None:
-        """The arrays are by slot, and must outlive the use of the node."""
-        for tensor, array in zip(self.tensors, arrays, strict=False):
-            if tensor is not None and array is not None:
-                tensor.data = array.ctypes.data
 
     def new_output(self) -> Array:
         return np.empty(self.shape, DTYPES[self.type])
@@ -127,7 +134,7 @@ def node_for(op: str, attributes: Mapping[str, Any], layouts: Sequence[Layout | 
 
 def bind(
     op: str, attributes: Mapping[str, Any], *operands: Operand
-) -> tuple[Node, list[Array | None]]:
+) -> tuple[Node, list[Stored | None]]:
     """Returns a valid node that points at the operands, and arrays that must outlive its use."""
     arrays = arrays_of(*operands)
     node = node_for(op, attributes, layouts_of(arrays))

@@ -46,6 +46,68 @@ def test_gather(module):
     assert module.gather_block_quantized(data, np.int32(0), scales).shape == (16,)
 
 
+@pytest.mark.parametrize("module", [nbits, nbits.reference])
+def test_a_table_of_4_bit_elements_is_an_array_or_packed(module):
+    table = np.array([[1, 2, 3], [-1, 7, -8]], ml_dtypes.int4)
+    packed = nbits.Packed(b"\x21\xf3\x87", ml_dtypes.int4, (2, 3))
+    zero_points = np.array([[1], [-1]], ml_dtypes.int4)
+    for data in table, np.asfortranarray(table), packed:
+        rows = module.gather_block_quantized(data, [0, 1], np.ones((2, 1), "f4"), zero_points)
+        assert rows.tolist() == [[0, 1, 2], [0, 8, -7]]
+
+
+def test_packing_pads_only_the_end_and_checks_its_arguments():
+    table = np.array([[1, -2, 3]] * 3, ml_dtypes.int4)
+    packed = nbits.Packed.of(table)
+    assert packed.data.tobytes() == b"\xe1\x13\x3e\xe1\x03"
+    assert packed.unpacked().tolist() == table.tolist()
+    with pytest.raises(ValueError, match=r"holds 6 bytes, expected 5 for \[3, 3\]"):
+        nbits.Packed(bytes(6), ml_dtypes.int4, (3, 3))
+    with pytest.raises(TypeError, match="dtype is int8, expected int4"):
+        nbits.Packed.of(table.astype(np.int8))
+
+
+@pytest.mark.parametrize("module", [nbits, nbits.reference])
+@pytest.mark.parametrize(
+    "name", ["float4_e2m1fn", "float8_e4m3fn", "float8_e4m3fnuz", "float8_e5m2", "float8_e5m2fnuz"]
+)
+def test_every_floating_code_has_the_value_that_ml_dtypes_gives_it(module, name):
+    codes = np.arange(16 if name.startswith("float4") else 256, dtype=np.uint8)
+    table = codes.view(getattr(ml_dtypes, name)).reshape(2, -1)
+    rows = module.gather_block_quantized(table, [0, 1], np.ones((1, 1), "f4"), block_size=0)
+    np.testing.assert_array_equal(rows, table.astype(np.float32))
+
+
+def test_g_idx_chooses_the_scale_of_each_weight():
+    A, B, scales = operands()
+    scales[:, 1] = 1
+    g_idx = np.array([0, 1, 1, 1] * 16, np.int32)
+    for y in (
+        nbits.matmul_nbits(A, B, scales, None, g_idx, **SIZES),
+        nbits.reference.matmul_nbits(A, B, scales, None, g_idx, **SIZES),
+        nbits.PreparedMatMul(B, scales, None, g_idx, **SIZES)(A),
+    ):
+        assert y.tolist() == (1.75 * Y).tolist()
+    with pytest.raises(nbits.RefusedError, match=r"g_idx\[1\] is 2, expected 0 to 1"):
+        nbits.matmul_nbits(A, B, scales, None, 2 * g_idx, **SIZES)
+
+
+@pytest.mark.parametrize("dtype", [ml_dtypes.int4, ml_dtypes.uint4, np.int8, np.uint8])
+def test_the_dequantize_linear_form(dtype):
+    random = np.random.default_rng(1)
+    A = random.integers(-3, 4, (2, 40)).astype(np.float32)
+    x, zero_point = (random.integers(-8, 8, (rows, 5)).astype(dtype) for rows in (40, 3))
+    scale = random.integers(1, 4, (3, 5)).astype(np.float32)
+    block = np.arange(40) // 16
+    for given in zero_point, None:
+        W = (x.astype(int) - (0 if given is None else given.astype(int)[block])) * scale[block]
+        weights = nbits.from_dequantize_linear(x, scale, given, axis=0, block_size=16)
+        assert nbits.matmul_nbits(A, **weights).tolist() == (A @ W).tolist()
+        assert nbits.PreparedMatMul(**weights)(A).tolist() == (A @ W).tolist()
+    with pytest.raises(nbits.RefusedError, match="axis is 1, expected 0"):
+        nbits.from_dequantize_linear(x, scale, block_size=16)
+
+
 def test_arrays_in_any_layout():
     A, B, scales = operands()
     A[:, 0] = 0
@@ -64,6 +126,12 @@ def test_torch_tensors_are_not_copied():
         assert nbits._arrays.as_array(A).ctypes.data == A.data_ptr()
         y = nbits.to_torch(nbits.matmul_nbits(A, B, scales.to(dtype), **SIZES))
         assert (y.dtype, y.tolist()) == (dtype, Y.tolist())
+
+
+def test_a_torch_table_of_8_bit_floats():
+    torch = pytest.importorskip("torch")
+    table = torch.tensor([[1.5, -2]]).to(torch.float8_e4m3fn)
+    assert nbits.gather_block_quantized(table, 0, torch.ones(1, 1)).tolist() == [1.5, -2]
 
 
 def test_prepared_weights_are_a_copy():
