@@ -15,7 +15,8 @@ namespace {
 using conformance::kSuiteNames;
 using conformance::Suite;
 
-constexpr std::string_view kGolden = "golden";
+// Each of these is a directory of testdata. The first is the default suite.
+constexpr std::string_view kStoredSuites[] = {"golden", "golden-extended"};
 
 Result<Suite> SuiteOfIds(const std::vector<std::string>& ids) {
   conformance::Plan plan;
@@ -34,9 +35,10 @@ Result<Suite> NamedSuites(const std::vector<std::string>& names,
     }
   }
   Suite suite;
-  if (std::ranges::contains(names, kGolden)) {
-    const Path directory = NBITS_TRY(FindResource("testdata/golden"));
-    suite = Restricted(NBITS_TRY(conformance::ReadSuite(directory)), subset);
+  for (const std::string_view name : kStoredSuites) {
+    if (!std::ranges::contains(names, name)) continue;
+    const Path directory = NBITS_TRY(FindResource(Format("testdata/{}", name)));
+    suite.append_range(Restricted(NBITS_TRY(conformance::ReadSuite(directory)), subset));
   }
   std::set<std::string> stored;
   for (const conformance::Entry& entry : suite) stored.insert(entry.info.id);
@@ -55,8 +57,9 @@ Status CheckEachKeyIsMet(const Suite& suite, const conformance::Subset& subset) 
         return entry.info.features.Find(domain.feature->name) != nullptr;
       };
       if (subset.HasConditionOn(*domain.feature) && std::ranges::none_of(suite, has_key)) {
-        return Fail("no case with the key {} meets --only, expected conditions that some meet",
-                    domain.feature->name);
+        return Fail("no case with the key {} meets --only, expected conditions that some meet{}",
+                    domain.feature->name,
+                    domain.extended.empty() ? "" : "; the suite extended has more of its values");
       }
     }
   }
@@ -67,7 +70,7 @@ Status CheckEachKeyIsMet(const Suite& suite, const conformance::Subset& subset) 
 
 std::vector<std::string> SuiteNames() {
   std::vector<std::string> names(std::begin(kSuiteNames), std::end(kSuiteNames));
-  names.emplace(names.begin(), kGolden);
+  names.insert(names.begin(), std::begin(kStoredSuites), std::end(kStoredSuites));
   return names;
 }
 
@@ -91,7 +94,7 @@ std::vector<std::string> SuiteChoice::Suites() const {
   if (!names.empty() || !directory.empty() || !ids.empty()) return names;
   // Someone who names a subset wants it proved.
   if (!conditions.empty()) return {"full", "layers", "graphs"};
-  return {std::string(kGolden)};
+  return {std::string(kStoredSuites[0])};
 }
 
 std::string SuiteChoice::Label() const {

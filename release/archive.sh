@@ -41,6 +41,7 @@ put "$built/release/bazel/defs.bzl" "$stage/defs.bzl"
 echo "module(name = \"nbits\", version = \"$version\")" >"$stage/MODULE.bazel"
 echo 'workspace(name = "nbits")' >"$stage/WORKSPACE"
 cp -r "$share/testdata/golden" "$scratch/nbits-golden-$version"
+cp -r "$share/testdata/golden-extended" "$scratch/nbits-golden-$version/extended"
 put "$source/docs/cases.md" "$scratch/nbits-golden-$version/README.md"
 
 # pack DIRECTORY ARCHIVE

@@ -35,7 +35,7 @@ sed -i "s/@VERSION@/$version/" "$stage/lib/pkgconfig/nbits.pc" "$stage"/lib/cmak
 
 # These keep their paths in the source tree, by which the command and the manual find them.
 mkdir -p "$share"
-cp -rL --parents --no-preserve=mode testdata/golden conformance/adapters bindings/kernel_host/*.[ch] "$share"
+cp -rL --parents --no-preserve=mode testdata/golden{,-extended} conformance/adapters bindings/kernel_host/*.[ch] "$share"
 (cd "$source" && cp -r --parents README.md CHANGELOG.md docs testdata/faults testdata/known "$share")
 rm -rf "$share"/docs/{,examples/}__pycache__ "$share"/docs/{examples/BUILD.bazel,manual_test.py}
 

@@ -53,6 +53,7 @@ for prefix in installed unpacked; do
   cmp $prefix/bin/nbits "$(from-wheel/bin/nbits prefix)/bin/nbits"
 done
 unpacked/bin/nbits check --cases golden
+unpacked/bin/nbits check --cases golden/extended
 unpacked/bin/nbits check --runtime onnxruntime-nbits --python "$python" --filter 'matmul-f32-b4-bs512-l0-m1-*'
 nm -D --defined-only unpacked/lib/libnbits.so | awk '$3 !~ /^nbits_/ { print; bad = 1 } END { exit bad }'
 

@@ -16,6 +16,7 @@
 #include <string>
 #include <string_view>
 #include <type_traits>
+#include <utility>
 #include <variant>
 #include <vector>
 
@@ -137,6 +138,12 @@ struct Domain {
   template <class T>
   Domain Extended(const TypedFeature<T>& of, const std::vector<std::type_identity_t<T>>& more) && {
     for (const T& value : more) std::erase(values, extended.emplace_back(of.Encode(value)));
+    return std::move(*this);
+  }
+
+  // Says that only cases of the onnxruntime dialect have the feature.
+  Domain OnlyExtended() && {
+    extended = std::exchange(values, {});
     return std::move(*this);
   }
 

@@ -41,7 +41,7 @@ Change Claim(size_t slot, const Dims& dims) {
 Change Truncate(size_t slot) {
   return [=](Draft& d) {
     Tensor& tensor = *d.runs[0][slot];
-    tensor.bytes = tensor.bytes.first(tensor.bytes.size() - BitWidth(tensor.type) / 8);
+    tensor.bytes = tensor.bytes.first(tensor.bytes.size() - CeilDiv(BitWidth(tensor.type), 8));
   };
 }
 

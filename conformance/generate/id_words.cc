@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
@@ -36,6 +37,10 @@ std::string_view ShortName(ElementType type) {
 
 std::string Spell(const Dims& dims) { return absl::StrJoin(dims, "x"); }
 
+std::string TypeWord(std::string_view prefix, ElementType type) {
+  return std::string(prefix) + absl::AsciiStrToLower(Name(type));
+}
+
 std::string FedWord(Slots fed, std::string_view letters) {
   if (fed == 0) return "unfed";
   std::string word = "fed";
@@ -57,6 +62,15 @@ std::optional<ElementType> IdReader::TakeType() {
   for (const Word& word : feature::kType.words) {
     const auto type = static_cast<ElementType>(word.code);
     if (Take(ShortName(type))) return type;
+  }
+  return std::nullopt;
+}
+
+std::optional<ElementType> IdReader::TakeType(std::string_view prefix,
+                                              const TypedFeature<ElementType>& feature) {
+  for (const Word& word : feature.words) {
+    const auto type = static_cast<ElementType>(word.code);
+    if (Take(TypeWord(prefix, type))) return type;
   }
   return std::nullopt;
 }

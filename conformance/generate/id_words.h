@@ -17,6 +17,9 @@ namespace nbits::conformance {
 std::string_view ShortName(ElementType type);  // This gives "f32", "f16" or "bf16".
 std::string Spell(const Dims& dims);           // This gives "2x3".
 
+// Returns the prefix and ONNX's name for the type in lower case, as "dqint4".
+std::string TypeWord(std::string_view prefix, ElementType type);
+
 // Returns the word for the operands that are graph inputs, as "fedAS" or "unfed". `letters` has
 // one letter for each slot.
 std::string FedWord(Slots fed, std::string_view letters);
@@ -30,6 +33,9 @@ class IdReader {
 
   bool Take(std::string_view word);
   std::optional<ElementType> TakeType();
+  // Reads a TypeWord, if the type is one of the feature's.
+  std::optional<ElementType> TakeType(std::string_view prefix,
+                                      const TypedFeature<ElementType>& feature);
   // Reads "k128" for the prefix "k", if the number is one of `allowed` or that list is empty.
   std::optional<int64_t> TakeNumber(std::string_view prefix,
                                     const std::vector<int64_t>& allowed = {});

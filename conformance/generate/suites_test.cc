@@ -61,15 +61,38 @@ TEST(Release, HuntDrawsWhatTheFrozenStreamDoesNot) {
 
 TEST(Ids, EachValidCaseOfEachSuiteIsMadeAgainFromItsIdAndHasKnownFeatures) {
   using enum SuiteName;
-  for (const Entry& entry : GeneratedSuite(std::array{kFull, kLayers, kGraphs, kLarge})) {
+  for (const Entry& entry :
+       GeneratedSuite(std::array{kFull, kLayers, kGraphs, kLarge, kExtended})) {
     if (entry.info.kind != CaseClass::kValid) continue;
     ASSERT_TRUE(Must(ParseId(entry.info.id)).Info().features == entry.info.features)
         << entry.info.id;
     for (const auto& [name, value] : entry.info.features.all()) {
       const Domain* domain = FindFamily(entry.info.op())->FindDomain(name);
-      ASSERT_TRUE(domain &&
-                  (domain->values.empty() || std::ranges::contains(domain->values, value)))
+      ASSERT_TRUE(domain) << name;
+      const auto known =
+          entry.info.dialect() == Dialect::kCore ? domain->values : domain->AllValues();
+      ASSERT_TRUE(domain->AllValues().empty() || std::ranges::contains(known, value))
           << name << " of " << entry.info.id;
+    }
+  }
+}
+
+TEST(Extended, HasNoCaseOfTheCoreDialect) {
+  for (const Entry& entry : GeneratedSuite(SuiteName::kExtended)) {
+    ASSERT_EQ(entry.info.dialect(), Dialect::kOnnxRuntime) << entry.info.id;
+  }
+}
+
+TEST(Extended, ItsRandomRecipesShrinkToAnEndThroughValidCases) {
+  Random random("shrink");
+  for (int i = 0; i < 100; ++i) {
+    Recipe recipe = DrawExtendedRecipe(random);
+    std::set<std::string> seen;
+    for (std::vector<Recipe> simpler; !(simpler = recipe.Simpler()).empty();) {
+      ASSERT_TRUE(seen.insert(recipe.Id()).second) << recipe.Id();
+      ASSERT_EQ(Complaint(ParseId(recipe.Id())), "ok");
+      ASSERT_EQ(Complaint(EntryOf(recipe, "").make()), "ok");
+      recipe = random.Pick(simpler);
     }
   }
 }
@@ -80,7 +103,7 @@ TEST(Ids, AFaultyOneIsNamed) {
   EXPECT_THAT(complaint(""), HasSubstr("such as matmul-"));
   EXPECT_THAT(complaint("matmul-f32-b5-bs32-l0-m1-k32-n1-exact"), HasSubstr("such as"));
   EXPECT_THAT(complaint("matmul-f32-b4-bs0-l0-m1-k32-n1-exact"), HasSubstr("such as"));
-  EXPECT_THAT(complaint("matmul-f32-b4-bs32-l0-m1-k0-n1-exact"), HasSubstr("such as"));
+  EXPECT_THAT(complaint("matmul-f32-b4-bs32-l0-m1-k-n1-exact"), HasSubstr("such as"));
   EXPECT_THAT(complaint("matmul-f32-b4-bs32-l0-m1-k32-n1"),
               HasSubstr("it spells matmul-f32-b4-bs32-l0-m1-k32-n1-exact"));
   EXPECT_THAT(complaint("matmul-f32-b4-bs32-l0-m99999-k999999-n999999-layer"),

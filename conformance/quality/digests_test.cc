@@ -32,6 +32,9 @@ TEST(Digests, OfTheFullSuite) {
 TEST(Digests, OfTheGraphsSuite) {
   ExpectDigests(GeneratedSuite(SuiteName::kGraphs), "testdata/graphs.digests");
 }
+TEST(Digests, OfTheExtendedSuite) {
+  ExpectDigests(GeneratedSuite(SuiteName::kExtended), "testdata/extended.digests");
+}
 TEST(Digests, OfTheLayersSuite) {
   ExpectDigests(GeneratedSuite(SuiteName::kLayers), "testdata/layers.digests");
 }

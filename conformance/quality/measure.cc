@@ -62,6 +62,19 @@ Status SoundnessAtScale() {
   return ExpectNone("false failures", NBITS_TRY(FalseBlame(SuiteOf(sample))));
 }
 
+// The dialect's mutants are few, and are not confined to fast paths.
+Status Extended() {
+  Plan plan = PlanOf(SuiteName::kExtended);
+  std::erase_if(plan.cases, [](const PlannedCase& c) { return c.recipe.Estimate().work > 1e7; });
+  const Suite suite = SuiteOf(plan);
+  std::vector<Mutant> mutants = model::Mutants();
+  std::erase_if(mutants, [](const Mutant& mutant) { return !mutant.extended; });
+  std::cout << Format("{} correct kernels and {} mutants on the {} small cases of extended\n",
+                      model::CorrectKernels().size(), mutants.size(), suite.size());
+  NBITS_TRY(ExpectNone("survive it", NBITS_TRY(Survivors(suite, mutants))));
+  return ExpectNone("false failures", NBITS_TRY(FalseBlame(suite)));
+}
+
 // The seed comes from NBITS_SEED, so that anyone can try mutants that no one has seen.
 Status Thresholds() {
   constexpr size_t kMutants = 1000;
@@ -124,6 +137,7 @@ Status List() {
       reasons.emplace_back(exemption.reason);
     if (!mutant.needs_large.empty())
       reasons.push_back(Format("in `large` only: {}", mutant.needs_large));
+    if (mutant.extended) reasons.emplace_back("in `extended` only");
     std::cout << Format("| `{}` | {} | {} |\n", mutant.name, mutant.mistake, Join(reasons, "; "));
   }
   return {};
@@ -137,7 +151,8 @@ int main(int argc, char** argv) {      // NOLINT(bugprone-exception-escape)
   const std::map<std::string_view, nbits::Status (*)()> parts = {
       {"soundness", Soundness},   {"soundness-at-scale", SoundnessAtScale},
       {"thresholds", Thresholds}, {"sharpness", Sharpness},
-      {"large", Large},           {"mutants", List}};
+      {"large", Large},           {"extended", Extended},
+      {"mutants", List}};
   for (const std::string_view name : std::span(argv, argc).subspan(1)) {
     const nbits::Status status = parts.contains(name)
                                      ? parts.at(name)()

@@ -35,10 +35,12 @@ void ForAll(const std::function<Recipe(Random&)>& draw,
 TEST(Property, EveryInstructionSetAgreesWithTheReference) {
   for (const Isa isa : Isa::Supported()) {
     const auto runtime = Must(OwnRuntime::Create("optimized", {{"isa", std::string(isa.name())}}));
-    ForAll(DrawRecipe, [&](const Recipe& recipe) {
+    const auto passes = [&](const Recipe& recipe) {
       const CaseResult result = Must(RunEntry(EntryOf(recipe, ""), *runtime, Profile::kStrict));
       if (result.verdict != Verdict::kPass) RC_FAIL(Format("{}: {}", isa.name(), result.message));
-    });
+    };
+    ForAll(DrawRecipe, passes);
+    ForAll(DrawExtendedRecipe, passes);
   }
 }
 

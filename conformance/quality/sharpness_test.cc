@@ -9,22 +9,46 @@ namespace {
 
 using testing::IsEmpty;
 
-std::vector<model::Mutant> SmallMutants() {
+std::vector<model::Mutant> SmallMutants(bool extended) {
   std::vector<model::Mutant> mutants = model::Mutants();
-  std::erase_if(mutants, [](const model::Mutant& mutant) { return !mutant.needs_large.empty(); });
+  std::erase_if(mutants, [&](const model::Mutant& mutant) {
+    return !mutant.needs_large.empty() || mutant.extended != extended;
+  });
   return mutants;
 }
 
 TEST(Golden, CatchesEveryMutantThatASmallCaseCanShow) {
-  EXPECT_THAT(Must(Survivors(Golden(), SmallMutants())), IsEmpty());
+  EXPECT_THAT(Must(Survivors(Golden(), SmallMutants(false))), IsEmpty());
+}
+
+TEST(GoldenExtended, CatchesEveryMutantOfItsDialectAndBlamesNoCorrectKernel) {
+  EXPECT_THAT(Must(Survivors(GoldenExtended(), SmallMutants(true))), IsEmpty());
+  EXPECT_THAT(Must(FalseBlame(GoldenExtended())), IsEmpty());
+}
+
+// The diagnosis tries every mutant on a failing case, whatever its dialect.
+TEST(GoldenExtended, CanBeGivenToAnyMutant) {
+  const std::vector<model::Mutant> mutants = SmallMutants(false);
+  for (const Entry& entry : GoldenExtended()) {
+    const Case c = Must(entry.make());
+    for (const model::Mutant& mutant : mutants)
+      EXPECT_EQ(Complaint(Catches(c, mutant)), "ok") << mutant.name;
+  }
+}
+
+TEST(Golden, ShowsNoMutantOfTheWiderDialect) {
+  const std::vector<model::Mutant> mutants = SmallMutants(true);
+  EXPECT_EQ(Must(Survivors(Golden(), mutants)).size(), mutants.size());
 }
 
 TEST(Golden, BlamesNoCorrectKernel) { EXPECT_THAT(Must(FalseBlame(Golden())), IsEmpty()); }
 
 TEST(Golden, TheKernelsOfTheRelaxedProfileNeedIt) {
+  Suite stored = Golden();
+  stored.append_range(GoldenExtended());
   for (model::CorrectKernel& correct : model::CorrectKernels()) {
     if (correct.profile == Profile::kStrict) continue;
-    const Report report = RunScript(Golden(), [&](const Case& c) {
+    const Report report = RunScript(stored, [&](const Case& c) {
       return model::ModelRuntime(correct.op, correct.kernel).Run(c);
     });
     EXPECT_GT(report.Count(Verdict::kWrong), 0) << correct.name;

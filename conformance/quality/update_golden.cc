@@ -1,5 +1,6 @@
-// Adds cases of the full suite to testdata/golden until it keeps its promises, and records the
-// digests of the generated suites. It never removes or rewrites a case.
+// Adds cases of `full` to testdata/golden, and of `extended` to testdata/golden-extended, until
+// both keep their promises, and records the digests of the generated suites. It never removes or
+// rewrites a case.
 //
 //   tools/bazel run //conformance/quality:update_golden
 
@@ -29,16 +30,23 @@ using model::Mutant;
 // A larger case is taken only for what no smaller one does.
 constexpr int64_t kSmallBytes = 16 << 10;
 
-// A goal is a combination that golden must have a case for: each pair of features, and what the
-// operator asks beyond those.
-std::vector<std::string> Goals(const CaseInfo& info) {
-  std::vector<std::string> goals = FeaturePairs(info);
-  goals.append_range(CoverageOf(info).goals);
-  return goals;
-}
-
 int64_t EstimatedBytes(const CaseInfo& info) {
   return static_cast<int64_t>(ParseId(info.id)->Estimate().bytes);
+}
+
+// A goal is a combination that a stored suite must have a case for. Golden has each pair of
+// features, and golden-extended each single one. Both have what the operator asks beyond those.
+std::vector<std::string> Goals(const CaseInfo& info) {
+  const Coverage coverage = CoverageOf(info);
+  std::vector<std::string> goals = coverage.goals;
+  if (info.dialect() == Dialect::kCore) {
+    goals.append_range(FeaturePairs(info));
+  } else if (EstimatedBytes(info) <= kSmallBytes) {
+    for (const auto& [name, value] : coverage.classes.ToParameters()) {
+      goals.push_back(Format("{} {}={}", info.op(), name, value));
+    }
+  }
+  return goals;
 }
 
 int UnusualFeatures(const CaseInfo& info) { return CoverageOf(info).unusual; }
@@ -133,6 +141,22 @@ class Selection {
     return {};
   }
 
+  // Catches each mutant of the onnxruntime dialect once.
+  Status CatchExtendedMutants() {
+    std::vector<Mutant> alive = model::Mutants();
+    std::erase_if(alive, [](const Mutant& mutant) { return !mutant.extended; });
+    for (const bool adding : {false, true}) {
+      for (const Entry* entry : candidates_) {
+        if (alive.empty() || chosen_.contains(entry->info.id) == adding) continue;
+        const Case c = NBITS_TRY(entry->make());
+        if (std::erase_if(alive, [&](const Mutant& m) { return Catches(c, m).value_or(false); })) {
+          Choose(*entry);
+        }
+      }
+    }
+    return {};
+  }
+
   const Suite& added() const { return added_; }
 
  private:
@@ -159,18 +183,24 @@ Status AddDigests(Suite suite, const Path& path) {
   return WriteFile(path, text);
 }
 
-Status Update(const Path& testdata) {
-  const Suite full = GeneratedSuite(SuiteName::kFull);
-  const Path directory = testdata / "golden";
+Status UpdateStored(SuiteName source, const Path& directory) {
+  const Suite all = GeneratedSuite(source);
   Selection selection(
-      full, std::filesystem::exists(directory) ? NBITS_TRY(ReadSuite(directory)) : Suite());
+      all, std::filesystem::exists(directory) ? NBITS_TRY(ReadSuite(directory)) : Suite());
   selection.MeetGoals();
-  NBITS_TRY(selection.CatchMutants());
+  NBITS_TRY(source == SuiteName::kFull ? selection.CatchMutants()
+                                       : selection.CatchExtendedMutants());
   Suite added = selection.added();
   std::ranges::sort(added, {}, [](const Entry& entry) { return entry.info.id; });
   NBITS_TRY(WriteSuite(added, directory));
-  std::cout << "Added " << added.size() << " cases."
-            << std::endl;  // NOLINT(performance-avoid-endl)
+  std::cout << Format("Added {} cases to {}.\n", added.size(), directory.filename().string())
+            << std::flush;
+  return {};
+}
+
+Status Update(const Path& testdata) {
+  NBITS_TRY(UpdateStored(SuiteName::kFull, testdata / "golden"));
+  NBITS_TRY(UpdateStored(SuiteName::kExtended, testdata / "golden-extended"));
   for (size_t i = 0; i < std::size(kSuiteNames); ++i) {
     NBITS_TRY(AddDigests(GeneratedSuite(static_cast<SuiteName>(i)),
                          testdata / Format("{}.digests", kSuiteNames[i])));

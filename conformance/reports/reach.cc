@@ -22,7 +22,13 @@ std::vector<std::string> MissingValues(const Domain& domain, std::span<const Fea
   std::vector<std::string> missing;
   size_t at_the_top = 0;
   std::string largest;
-  for (const FeatureValue& value : domain.values) {
+  std::vector<FeatureValue> values = domain.values;
+  if (std::ranges::any_of(
+          cases, [](const Features* f) { return f->Get(feature::kDialect).has_value(); })) {
+    // The run of numbers at the top stays last.
+    values.insert_range(values.begin(), domain.extended);
+  }
+  for (const FeatureValue& value : values) {
     if (!subset.Admits(name, value)) continue;
     if (reached(value)) {
       at_the_top = 0;
@@ -76,6 +82,7 @@ std::string OfFamily(const Family& family, std::span<const Features* const> case
 std::vector<std::string> NotReached(const Report& report, const Subset& subset) {
   std::vector<std::string> phrases;
   bool in_graphs = false;
+  bool extended = false;
   for (const Family* family : Families()) {
     if (!subset.Admits(feature::kOperator, family->schema.name)) continue;
     std::vector<const Features*> compared;
@@ -88,10 +95,12 @@ std::vector<std::string> NotReached(const Report& report, const Subset& subset) 
         continue;
       compared.push_back(&info.features);
       in_graphs = in_graphs || info.features.Get(feature::kGraph);
+      extended = extended || info.dialect() != Dialect::kCore;
     }
     phrases.push_back(OfFamily(*family, compared, subset));
   }
   if (!in_graphs) phrases.emplace_back("nodes in graphs");
+  if (!extended) phrases.emplace_back("the onnxruntime dialect");
   if (!subset.is_everything()) phrases.emplace_back("all that --only excludes");
   return phrases;
 }

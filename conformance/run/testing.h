@@ -13,6 +13,7 @@
 namespace nbits::conformance {
 
 inline Suite Golden() { return Must(ReadSuite("testdata/golden")); }
+inline Suite GoldenExtended() { return Must(ReadSuite("testdata/golden-extended")); }
 
 // Returns a line "id: verdict: message" for each case that did not pass.
 inline std::vector<std::string> Failures(const Report& report) {

@@ -64,7 +64,7 @@ def nbits_conformance_test(name, adapter = None, known_failures = None, suite = 
       **kwargs: `kernel`, a shared library to judge in place of an adapter; `adapter_args`;
         `profile`; and what every test takes, such as `shard_count`.
     """
-    golden = suite == "golden" or not (suite or only)
+    golden = suite in ("golden", "golden-extended") or not (suite or only)
     kwargs.setdefault("size", "medium" if golden else "enormous")
     _nbits_conformance_test(
         name = name,

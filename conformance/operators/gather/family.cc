@@ -18,10 +18,15 @@ using namespace feature;  // NOLINT(google-build-using-namespace): this file is 
 std::vector<Domain> Domains() {
   const std::vector<Source> sources = {Source::kConstant, Source::kInput};
   return {Domain(kOperator, {gather::kName}),
-          Domain(kType, {ElementType::kFloat, ElementType::kFloat16}),
+          Domain(kType).Extended(kType, {ElementType::kBfloat16}),
+          Domain(kDataType).OnlyExtended(),
           Domain(kBits, {2, 4, 8}),
+          Domain(kGatherAxis).OnlyExtended(),
+          Domain(kQuantizeAxis).OnlyExtended(),
+          Domain(kAxes).OnlyExtended(),
+          Domain(kGatherScales).OnlyExtended(),
           Domain(kGatherZeroPoints),
-          Domain(kBlockSize, PowersOfTwo(4, 62)),
+          Domain(kBlockSize, PowersOfTwo(4, 62)).Extended(kBlockSize, {0}),
           Domain(kGatherAttributes),
           Domain(kBlocks),
           Domain(kDataSource, sources),
@@ -39,7 +44,8 @@ std::vector<Domain> Domains() {
           Domain(kTable),
           Domain(kUse, {Use::kOnce, Use::kRepeated}),
           Domain(kGatherValues),
-          Domain(kZeroPointsSource, sources)};
+          Domain(kZeroPointsSource, sources),
+          Domain(kDialect, {Dialect::kOnnxRuntime}).OnlyExtended()};
 }
 
 // Returns the combinations that golden has beyond every pair of features. They are asked of cases
@@ -62,6 +68,19 @@ std::vector<std::string> Goals(const Features& f, int unusual) {
   return goals;
 }
 
+// Returns the combinations that golden-extended has beyond every value of each feature.
+std::vector<std::string> ExtendedGoals(const Features& f, int unusual) {
+  if (unusual > 0) return {};
+  std::vector<std::string> goals = {GoalOf(f, {}, {&kDataType, &kGatherValues})};
+  if (f.Get(kGatherValues) != GatherValues::kDense || f.Get(kIndexCount) == 1) return goals;
+  goals.push_back(GoalOf(f, {}, {&kBits, &kGatherAxis, &kQuantizeAxis, &kAxes}));
+  if (f.Get(kGatherAxis) == AxisPlace::kFirst && f.Get(kQuantizeAxis) == AxisPlace::kLast &&
+      f.Get(kBlocks) > 1) {
+    goals.push_back(GoalOf(f, {}, {&kDataType, &kType, &kGatherZeroPoints}));
+  }
+  return goals;
+}
+
 Coverage CoverageOf(const Features& f) {
   const int64_t count = *f.Get(kIndexCount);
   Coverage coverage = CommonCoverage(f, count);
@@ -73,7 +92,7 @@ Coverage CoverageOf(const Features& f) {
                            f.Get(kZeroPointsSource) == Source::kInput;
   coverage.unusual += fed_weights + (f.Get(kTable) == GatherTable::kEmpty) +
                       (f.Get(kIndexValues) >= GatherIndices::kJustOutside);
-  if (count > 0) coverage.goals = Goals(f, coverage.unusual);
+  if (count > 0) coverage.goals = (f.Get(kDialect) ? ExtendedGoals : Goals)(f, coverage.unusual);
   return coverage;
 }
 
@@ -97,6 +116,7 @@ const Family& GatherFamily() {
       .weight_sizes = {&kSlices, &kRowLength},
       .plan = PlanGather,
       .draw = [](Random& random) -> Recipe { return GatherRecipe::Draw(random); },
+      .draw_extended = [](Random& random) -> Recipe { return GatherRecipe::DrawExtended(random); },
       .draw_weight = 1,
       .parse = GatherRecipe::Parse,
       .coverage = CoverageOf,

@@ -197,7 +197,9 @@ std::vector<Mutant> GatherMutants() {
   AddValues(add);
   AddShapes(add);
   add.Unchecked({Rule::kBlockSize, Rule::kBufferSize, Rule::kScalesShape, Rule::kZeroPointsShape});
-  return add.Take();
+  std::vector<Mutant> mutants = add.Take();
+  mutants.append_range(ExtendedGatherMutants());
+  return mutants;
 }
 
 }  // namespace nbits::conformance::model

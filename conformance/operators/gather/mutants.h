@@ -14,6 +14,9 @@ using GatherMutantList = MutantList<GatherStages>;
 
 std::vector<Mutant> GatherMutants();
 
+// These are among the above. They are wrong only on nodes of the onnxruntime dialect.
+std::vector<Mutant> ExtendedGatherMutants();
+
 }  // namespace nbits::conformance::model
 
 #endif  // NBITS_CONFORMANCE_OPERATORS_GATHER_MUTANTS_H_

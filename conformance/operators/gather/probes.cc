@@ -4,6 +4,7 @@
 #include <ranges>
 #include <utility>
 
+#include "conformance/generate/model_kernel.h"
 #include "conformance/operators/gather/recipe.h"
 
 namespace nbits::conformance {
@@ -17,14 +18,14 @@ constexpr int64_t kMostElements = 64 << 20;
 // Returns a single index, the indices at the edges, and then batches that have each slice once, in
 // a random order.
 std::vector<Tensor> MakeProbes(const GatherRecipe& r, Random& random) {
-  const int64_t slices = r.table[0];
+  const int64_t slices = r.slices();
   std::vector<Dims> batches = {{random.Between(0, slices - 1)}, {0, slices - 1, -1, -slices}};
   Dims order(slices);
   for (int64_t i = 0; i < slices; ++i) {
     order[i] = i;
     std::swap(order[i], order[random.Between(0, i)]);
   }
-  const int64_t slice_size = std::max<int64_t>(ElementCount(r.table) / slices, 1);
+  const int64_t slice_size = std::max<int64_t>(r.SliceSize(), 1);
   order.resize(std::min(slices, CeilDiv(kMostElements, slice_size)));
   for (const auto batch : order | std::views::chunk(CeilDiv(kBatchElements, slice_size))) {
     batches.emplace_back(batch.begin(), batch.end());
@@ -48,8 +49,20 @@ Result<Probes> GatherProbes(const Node& node) {
   GatherRecipe r = {.format = NBITS_TRY(InferGather(node)).format,
                     .table = *table,
                     .zero_points = node.input(gather::kZeroPoints) != nullptr};
-  r.table.back() *= 8 / r.format.bits;
-  if (r.table[0] == 0) return Fail("its table is empty");
+  if (r.format.data_type == ElementType::kUint8) r.table.back() *= 8 / r.format.bits;
+  const auto axis = [&](std::string_view name) {
+    const int64_t given = model::Given(node.attributes, name)
+                              .value_or(*gather::kSchema.FindAttribute(name)->default_value);
+    return static_cast<int>(given < 0 ? given + r.rank() : given);
+  };
+  r.gather_axis = axis("gather_axis");
+  r.axes_after_blocks = r.rank() - 1 - axis("quantize_axis");
+  const Dims full = r.ScaleDims();
+  const Dims found = node.input(gather::kScales)->type.shape.and_then(KnownDims).value_or(full);
+  for (int i = 0; i < r.rank(); ++i) {
+    if (found[i] != full[i]) r.broadcast.push_back(i);
+  }
+  if (r.slices() == 0) return Fail("its table is empty");
   if (node.input(gather::kIndices)->type.element == ElementType::kInt32) {
     r.index_type = ElementType::kInt32;
   }

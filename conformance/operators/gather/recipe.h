@@ -34,6 +34,19 @@ struct GatherRecipe {
   Surroundings graph = Surroundings::kAlone;
   uint32_t variant = 0;  // Another number gives other data.
 
+  // Other values of these need the onnxruntime dialect, as do some formats.
+  int gather_axis = 0;
+  int axes_after_blocks = 0;  // quantize_axis is so many axes before the last.
+  Dims broadcast;             // The scales have the length 1 on these axes, which are in order.
+
+  // Returns the narrower dialect if the case is valid in both.
+  Dialect dialect() const;
+  int rank() const { return static_cast<int>(table.size()); }
+  int quantize_axis() const { return rank() - 1 - axes_after_blocks; }
+  int64_t slices() const { return table[gather_axis]; }
+  // Returns the number of codes that one index selects.
+  int64_t SliceSize() const;
+  Dims ScaleDims() const;
   bool out_of_range() const { return indices >= Indices::kJustOutside; }
 
   // Recipe, in conformance/generate/recipe.h, explains these.
@@ -54,6 +67,7 @@ struct GatherRecipe {
   // The released group `mixed` comes from the first of these, so only the second may change.
   static GatherRecipe DrawReleased(Random& random);
   static GatherRecipe Draw(Random& random);
+  static GatherRecipe DrawExtended(Random& random);
 };
 
 }  // namespace nbits::conformance

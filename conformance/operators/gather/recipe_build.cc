@@ -1,10 +1,12 @@
 // Turns a GatherBlockQuantized recipe into tensors.
 
+#include <cmath>
 #include <limits>
 #include <utility>
 
 #include "conformance/operators/gather/graphs.h"
 #include "conformance/operators/gather/recipe.h"
+#include "reference/codes.h"
 #include "reference/floating.h"
 
 namespace nbits::conformance {
@@ -18,7 +20,7 @@ using Values = GatherValues;
 
 // The indices at the edges come first, and random valid ones fill the rest.
 Tensor MakeIndices(const GatherRecipe& r, Indices kind, Random& random) {
-  const int64_t slices = r.table[0];
+  const int64_t slices = r.slices();
   const bool wide = r.index_type == kInt64;
   const int64_t most =
       wide ? std::numeric_limits<int64_t>::max() : std::numeric_limits<int32_t>::max();
@@ -59,25 +61,30 @@ double DrawScale(const GatherRecipe& r, Random& random) {
   return special * random.Sign();
 }
 
+// Returns random codes or zero points of the table's type. `dims` counts codes.
+Tensor MakeCodes(const GatherRecipe& r, Dims dims, Random& random) {
+  const ElementType type = r.format.data_type;
+  if (type == kUint8) dims.back() = CeilDiv(dims.back(), 8 / r.format.bits);
+  const int64_t count = ElementCount(dims);
+  std::vector<uint8_t> bytes = random.Noise(CeilDiv(count * BitWidth(type), 8));
+  if (BitWidth(type) == 4 && count % 2 == 1) bytes.back() &= 0x0f;
+  if (IsMinifloat(type) && BitWidth(type) == 8 && r.values == Values::kDense) {
+    // In each FP8 type, a code that is not finite becomes finite when this bit flips.
+    for (uint8_t& code : bytes) code ^= std::isfinite(reference::CodeValue(type, code)) ? 0 : 0x40;
+  }
+  return Tensor::Of(type, dims, std::move(bytes));
+}
+
 Draft::Operands MakeOperands(const GatherRecipe& r, Indices kind, Random& random) {
-  const int per_byte = 8 / r.format.bits;
-  const int64_t blocks = CeilDiv(r.table.back(), r.format.block_size);
-  const auto with_last = [&](int64_t size) {
-    Dims dims = r.table;
-    dims.back() = size;
-    return dims;
-  };
-  const auto noise = [&](const Dims& dims) {
-    return Tensor::Of(kUint8, dims, random.Noise(ElementCount(dims)));
-  };
-  std::vector<double> scales(ElementCount(with_last(blocks)));
+  const Dims scale_dims = r.ScaleDims();
+  std::vector<double> scales(ElementCount(scale_dims));
   for (double& scale : scales) scale = DrawScale(r, random);
 
   Draft::Operands operands(r.zero_points || r.empty_slots ? 4 : 3);
-  operands[kData] = noise(with_last(r.table.back() / per_byte));
+  operands[kData] = MakeCodes(r, r.table, random);
   operands[kIndices] = MakeIndices(r, kind, random);
-  operands[kScales] = reference::FloatTensor(r.format.type, with_last(blocks), scales);
-  if (r.zero_points) operands[kZeroPoints] = noise(with_last(CeilDiv(blocks, per_byte)));
+  operands[kScales] = reference::FloatTensor(r.format.type, scale_dims, scales);
+  if (r.zero_points) operands[kZeroPoints] = MakeCodes(r, scale_dims, random);
   return operands;
 }
 
@@ -88,12 +95,13 @@ Draft BuildNode(const GatherRecipe& r, Random& random) {
                  .surroundings = r.graph,
                  .input = kIndices};
   const bool omit_defaults = r.attributes == GatherAttributes::kDefaults;
-  const int64_t rank = std::ssize(r.table);
-  const int64_t shift = r.attributes == GatherAttributes::kNegativeAxes ? -rank : 0;
-  draft.Set("bits", r.format.bits, omit_defaults);
+  const int64_t shift = r.attributes == GatherAttributes::kNegativeAxes ? -r.rank() : 0;
+  // A table of minifloats has no use for bits, which may then contradict its type.
+  if (!omit_defaults || !IsMinifloat(r.format.data_type))
+    draft.Set("bits", r.format.bits, omit_defaults);
   draft.Set("block_size", r.format.block_size, omit_defaults);
-  draft.Set("gather_axis", shift, omit_defaults);
-  draft.Set("quantize_axis", shift + rank - 1, omit_defaults);
+  draft.Set("gather_axis", shift + r.gather_axis, omit_defaults);
+  draft.Set("quantize_axis", shift + r.quantize_axis(), omit_defaults);
   for (int run = 0; run < (r.repeated ? 3 : 1); ++run) {
     const bool spared = r.repeated && run != 1 && r.out_of_range() && r.fed & Only(kIndices);
     draft.runs.push_back(MakeOperands(r, spared ? Indices::kInRange : r.indices, random));

@@ -38,6 +38,30 @@ GatherRecipe GatherRecipe::DrawReleased(Random& random) {
 
 GatherRecipe GatherRecipe::Draw(Random& random) { return DrawReleased(random); }
 
+GatherRecipe GatherRecipe::DrawExtended(Random& random) {
+  for (;;) {
+    GatherRecipe r = Draw(random);
+    if (random.OneIn(4)) r.format.type = kBfloat16;
+    r.format.data_type = random.OneIn(3)
+                             ? random.Pick({kInt4, kUint4})
+                             : static_cast<ElementType>(random.Pick(feature::kDataType.words).code);
+    r.table.back() = std::max<int64_t>(r.table.back() - random.Between(0, 1), 1);
+    if (random.OneIn(16)) r.table = {r.table.back()};
+    if (random.OneIn(2)) {
+      // The long axis stays the quantized one.
+      r.gather_axis = static_cast<int>(random.Between(0, r.rank() - 1));
+      r.axes_after_blocks = static_cast<int>(random.Between(0, r.rank() - 1));
+      std::swap(r.table.back(), r.table[r.quantize_axis()]);
+    }
+    if (random.OneIn(4) && IsMinifloat(r.format.data_type)) r.format.block_size = 0;
+    for (int axis = 0; axis < r.rank(); ++axis) {
+      if (random.OneIn(4)) r.broadcast.push_back(axis);
+    }
+    r = r.Normalized();
+    if (r.dialect() != Dialect::kCore) return r;
+  }
+}
+
 GatherRecipe GatherRecipe::MovedInto(const Subset& subset, Random& random) const {
   GatherRecipe r = *this;
   GatherFormat& f = r.format;
@@ -56,14 +80,18 @@ GatherRecipe GatherRecipe::MovedInto(const Subset& subset, Random& random) const
   // A row of a few blocks is about their number, so it keeps that.
   constexpr int64_t kFewBlocks = 9;
   constexpr int64_t kLongestBlock = 4096;
-  int64_t& length = r.table.back();
-  if (length / format.block_size <= kFewBlocks && f.block_size <= kLongestBlock) {
+  int64_t& length = r.table[quantize_axis()];
+  if (format.block_size > 0 && length / format.block_size <= kFewBlocks &&
+      f.block_size <= kLongestBlock) {
     length = length / format.block_size * f.block_size +
              std::min(length % format.block_size, f.block_size - 1);
   }
-  const bool whole = !subset.Admits(feature::kLastBlock, LastBlock::kPartial);
-  length = subset.Resize(feature::kRowLength, length, random, whole ? f.block_size : 8 / f.bits);
-  r.table[0] = subset.Resize(feature::kSlices, table[0], random);
+  int64_t multiple = f.data_type == kUint8 ? 8 / f.bits : 1;
+  if (!subset.Admits(feature::kLastBlock, LastBlock::kPartial) && axes_after_blocks == 0) {
+    multiple = std::max(multiple, f.block_size);
+  }
+  r.table.back() = subset.Resize(feature::kRowLength, r.table.back(), random, multiple);
+  r.table[gather_axis] = subset.Resize(feature::kSlices, r.slices(), random);
   if (const int64_t count = ElementCount(index_dims); !subset.Admits(feature::kIndexCount, count)) {
     r.index_dims = {subset.Resize(feature::kIndexCount, count, random)};
   }
@@ -93,6 +121,12 @@ std::vector<GatherRecipe> GatherRecipe::Simpler() const {
   with().indices = Indices::kInRange;
   with().format.type = kFloat;
   with().format.bits = 4;
+  with().format.data_type = kUint8;
+  if (format.data_type != kUint8) with().format.data_type = kUint4;
+  with().gather_axis = 0;
+  with().axes_after_blocks = 0;
+  with().broadcast = {};
+  if (format.block_size == 0) with().format.block_size = 16;
   with().index_type = kInt64;
   with().zero_points = false;
   with().graph = Surroundings::kAlone;
@@ -109,9 +143,9 @@ std::vector<GatherRecipe> GatherRecipe::Simpler() const {
   if (format.block_size > 16) {
     with().format.block_size = 16;
     with().format.block_size /= 2;
-    all.back().table.back() = CeilDiv(table.back(), 2);
+    all.back().table[quantize_axis()] = CeilDiv(table[quantize_axis()], 2);
   }
-  const int per_byte = 8 / format.bits;
+  const int per_byte = format.data_type == kUint8 ? 8 / format.bits : 1;
   for (const int64_t bytes : SmallerSizes(table.back() / per_byte, 1)) {
     with().table.back() = bytes * per_byte;
   }

@@ -3,17 +3,15 @@
 #include <utility>
 
 #include "conformance/generate/storage.h"
+#include "conformance/operators/gather/table_stages.h"
 
 namespace nbits::conformance::model {
-namespace {
 
-Result<Gather> Check(const Call& call) {
+Result<Gather> Gather::Of(const Call& call) {
   const auto p = NBITS_TRY(CheckGather(call.node));
   return Gather{*p, std::ssize(*call.node.input(gather::kIndices)->type.shape),
                 call.node.attributes};
 }
-
-}  // namespace
 
 int64_t LoadIndex(const Gather& p, int64_t i) {
   if (p.index_type == ElementType::kInt32)
@@ -40,8 +38,9 @@ int LoadTableZeroPoint(const Gather& p, int64_t row, int64_t block) {
 }
 
 Result<Tensor> GatherStages::operator()(const Call& call, const Call& first, Bytes previous) const {
-  Gather p = NBITS_TRY(Check(call));
-  Gather first_p = NBITS_TRY(Check(first));
+  Gather p = NBITS_TRY(Gather::Of(call));
+  if (!p.in_core_dialect()) return TableStages()(call, first, previous);
+  Gather first_p = NBITS_TRY(Gather::Of(first));
   p.first = first_p.first = &first_p;
   std::vector<uint8_t> output(previous.begin(), previous.end());
   const Dims dims = shape(p);

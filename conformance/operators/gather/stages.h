@@ -1,4 +1,5 @@
-// A scalar GatherBlockQuantized, cut into stages that can each be replaced.
+// A scalar GatherBlockQuantized, cut into stages that can each be replaced. These are the stages
+// for the core dialect. table_stages.h has those for all other nodes.
 
 #ifndef NBITS_CONFORMANCE_OPERATORS_GATHER_STAGES_H_
 #define NBITS_CONFORMANCE_OPERATORS_GATHER_STAGES_H_
@@ -17,6 +18,12 @@ struct Gather : GatherProblem {
   int64_t index_rank;
   std::vector<Attribute> attributes;  // These are as the node has them.
   const Gather* first;                // This is the model's first call, which may be this one.
+
+  bool in_core_dialect() const {
+    return data_type == ElementType::kUint8 && type != ElementType::kBfloat16 && usual_layout();
+  }
+
+  static Result<Gather> Of(const Call& call);
 };
 
 // These are the correct stages. A row is counted through the whole table.

@@ -164,7 +164,7 @@ void PlanGather(SuiteName suite, Plan& plan) {
     case SuiteName::kLarge:
       return PlanLarge(plan);
     case SuiteName::kExtended:
-      return;
+      return PlanGatherExtended(plan);
   }
 }
 

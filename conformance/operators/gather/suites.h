@@ -9,8 +9,9 @@ namespace nbits::conformance {
 
 void PlanGather(SuiteName suite, Plan& plan);
 
-// This part has a file of its own.
+// These parts have files of their own.
 void PlanGatherRefusals(Plan& plan);
+void PlanGatherExtended(Plan& plan);
 
 }  // namespace nbits::conformance
 

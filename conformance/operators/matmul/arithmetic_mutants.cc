@@ -25,18 +25,6 @@ auto EachAtLevel0(float (*change)(float)) {
   };
 }
 
-void Quantize(std::span<float> a, float largest) {
-  const float step = largest / 127;
-  for (float& x : a) x = step == 0 ? 0 : std::nearbyint(x / step) * step;
-}
-
-void QuantizeGroups(std::span<float> a, size_t length) {
-  for (size_t k = 0; k < a.size(); k += length) {
-    const auto group = a.subspan(k, std::min(length, a.size() - k));
-    Quantize(group, IntegerDot::LargestMagnitude(group));
-  }
-}
-
 // A `dot` stage that rounds its running sum to `type(p)` after every `length(p)` terms.
 auto RoundingSum(ElementType (*type)(P), I (*length)(P)) {
   return [=](P p, Row a, const Column& c) {

@@ -39,8 +39,13 @@ float LaneDot(const MatMul&, Row a, const Column& c) {
 }
 
 // Calls visit(first, end) for each block.
-void ForEachBlock(const MatMul& p, const auto& visit) {
+void ForEachWholeBlock(const MatMul& p, const auto& visit) {
   for (int64_t k = 0; k < p.K; k += p.block_size) visit(k, std::min(p.K, k + p.block_size));
+}
+
+// Does the same, but where g_idx divides a block, visits each run that has one scale.
+void ForEachBlock(const MatMul& p, const auto& visit) {
+  ForEachWholeBlock(p, [&](int64_t first, int64_t end) { ForEachRun(p, first, end, visit); });
 }
 
 float BlockScaleDot(const MatMul& p, Row a, const Column& c) {
@@ -92,7 +97,7 @@ float FlushingDot(const MatMul&, Row a, const Column& c) {
 float WorstCaseDot(const MatMul& p, Row a, const Column& c) {
   if (!p.level4()) return Dot(p, a, c);
   double sum = 0;
-  ForEachBlock(p, [&](int64_t first, int64_t end) {
+  ForEachWholeBlock(p, [&](int64_t first, int64_t end) {
     const double half_step = IntegerDot::LargestMagnitude(a.subspan(first, end - first)) / 254.0;
     for (int64_t k = first; k < end; ++k) {
       const double d = std::min<double>(std::abs(a[k]), half_step);
@@ -102,11 +107,32 @@ float WorstCaseDot(const MatMul& p, Row a, const Column& c) {
   return static_cast<float>(sum);
 }
 
-float NarrowDot(const MatMul& p, Row a, const Column& c) {
+float DotIn(ElementType type, Row a, const Column& c) {
   float sum = 0;
-  for (size_t k = 0; k < a.size(); ++k)
-    sum = Round(p.type, sum + Round(p.type, a[k] * c.weights[k]));
+  for (size_t k = 0; k < a.size(); ++k) sum = Round(type, sum + Round(type, a[k] * c.weights[k]));
   return sum;
+}
+
+ElementType LevelType(const MatMul& p) {
+  return p.accuracy_level == 2 ? kFloat16 : p.accuracy_level == 3 ? kBfloat16 : kFloat;
+}
+
+void RoundToLevelType(const MatMul& p, std::span<float> a) {
+  for (float& x : a) x = Round(LevelType(p), x);
+}
+
+// As a kernel would that sorts the weights by g_idx, and then quantizes as usual.
+void QuantizeByGIdx(const MatMul& p, std::span<float> a) {
+  if (!p.level4() || !p.grouped) return;
+  std::vector<float> steps(p.blocks());
+  for (int64_t k = 0; k < p.K; ++k) {
+    float& step = steps[LoadGroup(p, k)];
+    step = std::max(step, std::abs(a[k]) / 127);
+  }
+  for (int64_t k = 0; k < p.K; ++k) {
+    const float step = steps[LoadGroup(p, k)];
+    a[k] = step < 0x1p-126f ? 0 : std::nearbyint(a[k] / step) * step;
+  }
 }
 
 void QuantizeWholeRow(const MatMul& p, std::span<float> a) {
@@ -148,12 +174,32 @@ std::vector<CorrectKernel> CorrectMatMulKernels() {
   worst.weight = round_weight;
   worst.dot = WorstCaseDot;
   worst.finish = round_product;
+  // The next two differ from the first only on nodes of the onnxruntime dialect.
+  MatMulStages& level_type = add("operands-in-level-type");
+  level_type.move = RoundToLevelType;
+  level_type.weight = [](const MatMul& p, float q, float z, float s) {
+    return Round(LevelType(p), (q - z) * s);
+  };
+  MatMulStages& sorted = add("sorted-groups-and-cast-zero-points");
+  sorted.move = QuantizeByGIdx;
+  sorted.zero_point = [](const MatMul& p, int64_t n, int64_t g) {
+    return Round(p.type, LoadZeroPoint(p, n, g));
+  };
 
   MatMulStages& narrow = add("all-in-own-type", Profile::kRelaxed);
   narrow.weight = [](const MatMul& p, float q, float z, float s) {
     return Round(p.type, Round(p.type, q * s) - Round(p.type, z * s));
   };
-  narrow.dot = NarrowDot;
+  narrow.dot = [](const MatMul& p, Row a, const Column& c) { return DotIn(p.type, a, c); };
+  MatMulStages& all_in_level_type = add("all-in-level-type", Profile::kRelaxed);
+  all_in_level_type.move = RoundToLevelType;
+  all_in_level_type.weight = [](const MatMul& p, float q, float z, float s) {
+    const ElementType type = LevelType(p);
+    return Round(type, Round(type, q - z) * Round(type, s));
+  };
+  all_in_level_type.dot = [](const MatMul& p, Row a, const Column& c) {
+    return DotIn(p.accuracy_level == 2 ? kFloat16 : kFloat, a, c);
+  };
   add("row-quantized", Profile::kRelaxed).move = QuantizeWholeRow;
   MatMulStages& short_scales = add("bfloat16-scales", Profile::kRelaxed);
   short_scales.move = QuantizeWholeRow;

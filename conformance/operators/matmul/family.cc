@@ -19,7 +19,10 @@ std::vector<Domain> Domains() {
   return {Domain(kOperator, {matmul::kName}),
           Domain(kType),
           Domain(kBits, {2, 3, 4, 8}),
-          Domain(kLevel, {0, 4}),
+          Domain(kLevel, {0, 4}).Extended(kLevel, {1, 2, 3}),
+          Domain(kHasGIdx).OnlyExtended(),
+          Domain(kDequantizedFrom).OnlyExtended(),
+          Domain(kMixedZeroPoints).OnlyExtended(),
           Domain(kZeroPointForm),
           Domain(kBlockSize, PowersOfTwo(4, 31)),
           Domain(kM),
@@ -38,7 +41,11 @@ std::vector<Domain> Domains() {
           Domain(kUse),
           Domain(kMatMulValues),
           Domain(kZeroPointsShape),
-          Domain(kZeroPointsSource, {kConstant, kInput, kEncoded})};
+          Domain(kZeroPointsSource, {kConstant, kInput, kEncoded}),
+          Domain(kGroups).OnlyExtended(),
+          Domain(kGIdxLength).OnlyExtended(),
+          Domain(kGIdxSource, {kConstant, kInput}).OnlyExtended(),
+          Domain(kDialect, {Dialect::kOnnxRuntime}).OnlyExtended()};
 }
 
 // Returns the combinations that golden has beyond every pair of features. They are asked of cases
@@ -70,6 +77,28 @@ std::vector<std::string> Goals(const Features& f, int unusual) {
   return goals;
 }
 
+// Returns the combinations that golden-extended has beyond every value of each feature.
+std::vector<std::string> ExtendedGoals(const Features& f, int unusual) {
+  const bool floating = f.Get(kZeroPointForm) == ZeroPoints::kFloating;
+  const bool brain = f.Get(kType) == ElementType::kBfloat16;
+  if (f.Get(kMatMulValues) > MatMulValues::kDense || unusual > floating + brain) return {};
+  if (f.Get(kK) == 0 || f.Get(kN) == 0) {
+    return {
+        Format("empty {} {} {}", f.Get(kK) == 0, f.Get(kN) == 0, GoalOf(f, {}, {&kBiasSource}))};
+  }
+  const bool one = f.Get(kM) == 1;
+  std::vector<std::string> goals = {GoalOf(f, {}, {&kType, &kMixedZeroPoints}),
+                                    GoalOf(f, {}, {&kType, &kLevel, &kHasGIdx})};
+  if (brain || f.Get(kBlocks) == 1) return goals;
+  if (f.Get(kDequantizedFrom) != ElementType::kUnknown) {
+    goals.push_back(GoalOf(f, {}, {&kType, &kDequantizedFrom, &kZeroPointForm}));
+  }
+  if (f.Get(kGroups) > Groups::kOrdered) {
+    goals.push_back(GoalOf(f, one, {&kHasGIdx, &kBits, &kZeroPointForm}));
+  }
+  return goals;
+}
+
 Coverage CoverageOf(const Features& f) {
   Coverage coverage = CommonCoverage(f, *f.Get(kM));
   coverage.classes.Erase(kK);
@@ -82,7 +111,8 @@ Coverage CoverageOf(const Features& f) {
   coverage.unusual += fed_weights + (f.Get(kBSource) == Source::kEncoded) +
                       (f.Get(kZeroPointForm) == ZeroPoints::kFloating) +
                       (f.Get(kMatMulAttributes) == MatMulAttributes::kPrepacked);
-  if (f.Get(kM) > 0) coverage.goals = Goals(f, coverage.unusual);
+  if (f.Get(kM) > 0)
+    coverage.goals = (f.Get(kDialect) ? ExtendedGoals : Goals)(f, coverage.unusual);
   return coverage;
 }
 
@@ -100,7 +130,9 @@ std::vector<model::Mutant> Mutants() {
   AddMatMulArithmeticMutants(add);
   add.Unchecked({Rule::kBlockSize, Rule::kBufferSize, Rule::kBShape, Rule::kScalesShape,
                  Rule::kZeroPointsShape, Rule::kBiasShape});
-  return add.Take();
+  std::vector<model::Mutant> mutants = add.Take();
+  mutants.append_range(model::ExtendedMatMulMutants());
+  return mutants;
 }
 
 }  // namespace
@@ -115,6 +147,7 @@ const Family& MatMulFamily() {
       .depth = &kK,
       .plan = PlanMatMul,
       .draw = [](Random& random) -> Recipe { return MatMulRecipe::Draw(random); },
+      .draw_extended = [](Random& random) -> Recipe { return MatMulRecipe::DrawExtended(random); },
       .draw_weight = 3,
       .parse = MatMulRecipe::Parse,
       .coverage = CoverageOf,

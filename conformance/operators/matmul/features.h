@@ -17,6 +17,18 @@ enum class MatMulAttributes {
 // Scales and zero points may have the shape [N, blocks], or the same elements in rank 1.
 enum class OperandShape { kMatrix, kFlat };
 
+// This says how g_idx deals the weights of a column into groups.
+enum class Groups {
+  kNone,      // The node has no g_idx.
+  kOrdered,   // The groups are the blocks.
+  kShuffled,  // They are as large as the blocks, and scattered, as GPTQ's act-order leaves them.
+  kUneven,    // They are runs of any length. One of them is empty, if there are more than two.
+};
+
+// g_idx may have entries for the padding of the last block too.
+enum class GIdxLength { kK, kPadded };
+enum class Presence { kAbsent, kPresent };
+
 namespace feature {
 
 inline constexpr Word kMatMulAttributeWords[] = {{MatMulAttributes::kExplicit, "explicit"},
@@ -27,6 +39,16 @@ inline constexpr Word kZeroPointWords[] = {{ZeroPoints::kAbsent, "absent"},
                                            {ZeroPoints::kFloating, "floating"}};
 inline constexpr Word kShapeWords[] = {{OperandShape::kMatrix, "matrix"},
                                        {OperandShape::kFlat, "flat"}};
+inline constexpr Word kPresenceWords[] = {{Presence::kAbsent, "absent"},
+                                          {Presence::kPresent, "present"}};
+inline constexpr Word kGroupWords[] = {
+    {Groups::kOrdered, "ordered"}, {Groups::kShuffled, "shuffled"}, {Groups::kUneven, "uneven"}};
+inline constexpr Word kGIdxLengthWords[] = {{GIdxLength::kK, "K"}, {GIdxLength::kPadded, "padded"}};
+// Zero points that are not floating, or that have the type of A, have the first of these.
+inline constexpr Word kMixedTypeWords[] = {{ElementType::kUnknown, "none"},
+                                           {ElementType::kFloat, "FLOAT"},
+                                           {ElementType::kFloat16, "FLOAT16"},
+                                           {ElementType::kBfloat16, "BFLOAT16"}};
 
 inline constexpr NumberFeature kM = {"M", Role::kRows};
 inline constexpr NumberFeature kK = {"K", Role::kSize};
@@ -43,6 +65,15 @@ inline constexpr TypedFeature<OperandShape> kZeroPointsShape = {"zero_points_sha
 inline constexpr TypedFeature<MatMulAttributes> kMatMulAttributes = {"attributes", Role::kForm,
                                                                      kMatMulAttributeWords};
 inline const TypedFeature<MatMulValues> kMatMulValues = {"values", Role::kData, MatMulValueWords()};
+
+// Only cases of the onnxruntime dialect have these, and only those with a g_idx the last three.
+inline constexpr TypedFeature<ElementType> kMixedZeroPoints = {"mixed_zero_points", Role::kKernel,
+                                                               kMixedTypeWords};
+inline constexpr TypedFeature<Presence> kHasGIdx = {"g_idx", Role::kKernel, kPresenceWords};
+inline constexpr TypedFeature<Groups> kGroups = {"groups", Role::kForm, kGroupWords};
+inline constexpr TypedFeature<GIdxLength> kGIdxLength = {"g_idx_length", Role::kForm,
+                                                         kGIdxLengthWords};
+inline constexpr TypedFeature<Source> kGIdxSource = {"g_idx_source", Role::kForm, kSourceWords};
 
 }  // namespace feature
 }  // namespace nbits::conformance

@@ -23,10 +23,16 @@ bool FitsItsSurroundings(const MatMulRecipe& r) {
   const MatMulFormat& f = r.format;
   // The error of a neighbour is known only for finite data. Other runtimes read no encoded B.
   if (f.encoded || r.values != MatMulValues::kExact || ElementCount(r.rows) == 0) return false;
+  if (f.K == 0 || f.N == 0) return false;
+  // The surroundings up to kScaled have one node, and leave its operands alone. Those after
+  // kOtherBias read B in a second way, for which only the core dialect has rules here.
+  if (r.dequantized_from != kUnknown && r.graph > kScaled) return false;
+  if (r.dialect() != Dialect::kCore && r.graph > kOtherBias) return false;
   switch (r.graph) {
     case kChain:
       // The second node's input must be known exactly.
-      return f.type == kFloat && f.accuracy_level == 0 && f.K <= 4096;
+      return f.type == kFloat && f.accuracy_level == 0 && f.K <= 4096 &&
+             f.mixed_zero_point_type == kUnknown;
     case kOtherK:
       return f.K > kShorter && CeilDiv(f.K - kShorter, f.block_size) == f.blocks();
     case kOtherBits:
@@ -59,6 +65,7 @@ std::optional<MatMulPartner> PartnerOf(const MatMulRecipe& r) {
     case kOtherZeroPoints:
       f.zero_points =
           f.zero_points == ZeroPoints::kAbsent ? ZeroPoints::kPacked : ZeroPoints::kAbsent;
+      f.mixed_zero_point_type = kUnknown;
       return owning(Only(kZeroPoints));
     case kOtherScales:
       return owning(Only(kScales));

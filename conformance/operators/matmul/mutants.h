@@ -17,6 +17,9 @@ using MatMulMutantList = MutantList<MatMulStages>;
 void AddMatMulLayoutMutants(MatMulMutantList& add);
 void AddMatMulArithmeticMutants(MatMulMutantList& add);
 
+// These are wrong only on nodes of the onnxruntime dialect.
+std::vector<Mutant> ExtendedMatMulMutants();
+
 // Between them, these kernels use every permission of both profiles.
 std::vector<CorrectKernel> CorrectMatMulKernels();
 

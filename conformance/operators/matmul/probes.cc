@@ -49,13 +49,16 @@ std::vector<Tensor> MakeProbes(const MatMulFormat& f, Random& random) {
 }  // namespace
 
 Result<Probes> MatMulProbes(const Node& node) {
-  const MatMulRecipe r = {.format = NBITS_TRY(InferMatMul(node)).format,
-                          .bias = node.input(matmul::kBias) != nullptr};
+  MatMulRecipe r = {.format = NBITS_TRY(InferMatMul(node)).format,
+                    .bias = node.input(matmul::kBias) != nullptr};
+  if (r.format.grouped) r.groups = Groups::kUneven;
+  if (r.format.K == 0 || r.format.N == 0) return Fail("it has no weights");
   if (r.format.type == ElementType::kUnknown) return Fail("the type of A is unknown");
   Features features = r.Info().features;
   for (const Feature* unknown : std::initializer_list<const Feature*>{
            &feature::kM, &feature::kRank, &feature::kMatMulValues, &feature::kUse,
-           &feature::kMatMulAttributes, &feature::kScalesShape, &feature::kZeroPointsShape}) {
+           &feature::kMatMulAttributes, &feature::kScalesShape, &feature::kZeroPointsShape,
+           &feature::kGroups, &feature::kGIdxLength}) {
     features.Erase(*unknown);
   }
   return Probes{matmul::kA, features, r.format.type,

@@ -31,6 +31,15 @@ struct MatMulRecipe {
   Surroundings graph = Surroundings::kAlone;
   uint32_t variant = 0;  // Another number gives other data.
 
+  // These need the onnxruntime dialect, as do some formats. `groups` decides format.grouped.
+  Groups groups = Groups::kNone;
+  GIdxLength g_idx_length = GIdxLength::kK;
+  // If this is set, the model has the DequantizeLinear form, with weights of this type.
+  ElementType dequantized_from = ElementType::kUnknown;
+
+  // Returns the narrower dialect if the case is valid in both.
+  Dialect dialect() const;
+
   // Recipe, in conformance/generate/recipe.h, explains these.
   MatMulRecipe Normalized() const;
   std::string Id() const;
@@ -52,6 +61,7 @@ struct MatMulRecipe {
   // The released group `mixed` comes from the first of these, so only the second may change.
   static MatMulRecipe DrawReleased(Random& random);
   static MatMulRecipe Draw(Random& random);
+  static MatMulRecipe DrawExtended(Random& random);
 };
 
 }  // namespace nbits::conformance

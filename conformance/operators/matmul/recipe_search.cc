@@ -52,6 +52,23 @@ MatMulRecipe MatMulRecipe::Draw(Random& random) {
   return r.Normalized();
 }
 
+MatMulRecipe MatMulRecipe::DrawExtended(Random& random) {
+  for (;;) {
+    MatMulRecipe r = Draw(random);
+    MatMulFormat& f = r.format;
+    if (random.OneIn(3)) f.accuracy_level = static_cast<int>(random.Between(1, 3));
+    if (random.OneIn(3)) f.mixed_zero_point_type = random.Pick({kFloat, kFloat16, kBfloat16});
+    if (random.OneIn(2)) r.groups = static_cast<Groups>(random.Pick(feature::kGroups.words).code);
+    if (random.OneIn(3)) r.g_idx_length = GIdxLength::kPadded;
+    if (random.OneIn(4)) r.fed |= Only(kGIdx);
+    if (random.OneIn(2)) r.dequantized_from = random.Pick({kInt4, kUint4, kInt8, kUint8});
+    if (random.OneIn(40)) f.K = 0;
+    if (random.OneIn(40)) f.N = 0;
+    r = r.Normalized();
+    if (r.dialect() != Dialect::kCore) return r;
+  }
+}
+
 MatMulRecipe MatMulRecipe::MovedInto(const Subset& subset, Random& random) const {
   using enum Source;
   MatMulRecipe r = *this;
@@ -99,6 +116,11 @@ MatMulRecipe MatMulRecipe::MovedInto(const Subset& subset, Random& random) const
   choose_source(feature::kScalesSource, kScales, SourceOf(fed, kScales), {kConstant, kInput});
   choose_source(feature::kZeroPointsSource, kZeroPoints, SourceOf(fed, kZeroPoints),
                 {kConstant, kInput});
+  if (f.grouped) {
+    r.groups = subset.Choose(feature::kGroups, groups,
+                             {Groups::kOrdered, Groups::kShuffled, Groups::kUneven}, random);
+    choose_source(feature::kGIdxSource, kGIdx, SourceOf(fed, kGIdx), {kConstant, kInput});
+  }
   const Source bias_source =
       choose_source(feature::kBiasSource, kBias, bias ? SourceOf(fed, kBias) : kAbsent,
                     {kConstant, kInput, kAbsent});
@@ -112,6 +134,7 @@ MatMulRecipe MatMulRecipe::Intact() const {
   r.values = MatMulValues::kExact;
   r.attributes = Attributes::kExplicit;
   r.graph = Surroundings::kAlone;
+  r.dequantized_from = kUnknown;
   return r;
 }
 
@@ -127,9 +150,15 @@ std::vector<MatMulRecipe> MatMulRecipe::Simpler() const {
   with().use = Use::kOnce;
   with().values = MatMulValues::kExact;
   with().format.encoded = false;
+  with().dequantized_from = kUnknown;
+  with().format.mixed_zero_point_type = kUnknown;
+  with().groups = Groups::kNone;
+  if (format.grouped) with().groups = Groups::kOrdered;
+  with().g_idx_length = GIdxLength::kK;
   with().format.type = kFloat;
   with().format.accuracy_level = 0;
   with().format.bits = 4;
+  if (dequantized_from != kUnknown) all.back().dequantized_from = kInt4;
   with().format.zero_points = ZeroPoints::kAbsent;
   if (format.zero_points == ZeroPoints::kFloating) with().format.zero_points = ZeroPoints::kPacked;
   with().bias = false;
@@ -139,7 +168,7 @@ std::vector<MatMulRecipe> MatMulRecipe::Simpler() const {
   with().empty_slots = false;
   with().attributes = Attributes::kExplicit;
   with().fed |= Only(kA);
-  for (const size_t slot : {kB, kScales, kZeroPoints, kBias}) with().fed &= ~Only(slot);
+  for (const size_t slot : {kB, kScales, kZeroPoints, kGIdx, kBias}) with().fed &= ~Only(slot);
   if (rows.empty()) with().rows = {1};
   for (const Dims& smaller : SmallerShapes(rows)) with().rows = smaller;
   for (const int64_t N : SmallerSizes(format.N, 1)) with().format.N = N;

@@ -27,6 +27,10 @@ int LoadCode(const MatMul& p, int64_t n, int64_t k) {
   return ReadBits(p.codes, (n * p.blocks() * p.block_size + k) * p.bits, p.bits);
 }
 
+int64_t LoadGroup(const MatMul& p, int64_t k) {
+  return p.grouped ? static_cast<int32_t>(ReadBits(p.g_idx, 32 * k, 32)) : k / p.block_size;
+}
+
 float LoadScale(const MatMul& p, int64_t n, int64_t block) {
   return ReadFloat(p.type, p.scales, n * p.blocks() + block);
 }
@@ -34,7 +38,7 @@ float LoadScale(const MatMul& p, int64_t n, int64_t block) {
 float LoadZeroPoint(const MatMul& p, int64_t n, int64_t block) {
   if (p.zero_points == ZeroPoints::kAbsent) return 1 << (p.bits - 1);
   if (p.zero_points == ZeroPoints::kFloating) {
-    return ReadFloat(p.type, p.zero_point_bytes, n * p.blocks() + block);
+    return ReadFloat(p.zero_point_type(), p.zero_point_bytes, n * p.blocks() + block);
   }
   const int width = p.bits == 3 ? 8 : p.bits;
   return ReadBits(p.zero_point_bytes, n * RoundUp(p.blocks() * width, 8) + block * width, width);
@@ -50,6 +54,14 @@ float Dot(const MatMul&, Row a, const Column& column) {
   return sum;
 }
 
+void QuantizeGroups(std::span<float> a, size_t length) {
+  for (size_t k = 0; k < a.size(); k += length) {
+    const auto group = a.subspan(k, std::min(length, a.size() - k));
+    const float step = IntegerDot::LargestMagnitude(group) / 127;
+    for (float& x : group) x = step == 0 ? 0 : std::nearbyint(x / step) * step;
+  }
+}
+
 float IntegerDot::LargestMagnitude(Row group) {
   float most = 0;
   for (const float value : group) most = std::max(most, std::abs(value));
@@ -58,25 +70,27 @@ float IntegerDot::LargestMagnitude(Row group) {
 
 float IntegerDot::operator()(const MatMul& p, Row a, const Column& column) const {
   if (!p.level4()) return Dot(p, a, column);
-  const size_t length = std::min(p.block_size, longest_group);
+  const int64_t length = std::min(p.block_size, longest_group);
   float sum = 0;
-  for (size_t first = 0; first < a.size(); first += length) {
-    const Row group = a.subspan(first, std::min(length, a.size() - first));
-    const float unit = step(p, largest(group));
-    double dot = 0;
-    double pair = 0;
-    double rounded = 0;
-    double unrounded = 0;
-    for (size_t i = 0; i < group.size() && unit != 0; ++i) {
-      const float q = round(group[i] / unit);
-      pair += q * column.codes[first + i];
-      if (i % 2 == 1 || i + 1 == group.size()) dot = add_pair(dot, std::exchange(pair, 0));
-      rounded += q;
-      unrounded += group[i] / unit;
-    }
-    const float correction =
-        column.zero_points[first] * static_cast<float>(total(rounded, unrounded));
-    sum += (static_cast<float>(dot) - correction) * unit * column.scales[first];
+  for (int64_t first = 0; first < std::ssize(a); first += length) {
+    const int64_t end = std::min(first + length, std::ssize(a));
+    const float unit = step(p, largest(a.subspan(first, end - first)));
+    ForEachRun(p, first, end, [&](int64_t from, int64_t to) {
+      double dot = 0;
+      double pair = 0;
+      double rounded = 0;
+      double unrounded = 0;
+      for (int64_t k = from; k < to && unit != 0; ++k) {
+        const float q = round(a[k] / unit);
+        pair += q * column.codes[k];
+        if ((k - from) % 2 == 1 || k + 1 == to) dot = add_pair(dot, std::exchange(pair, 0));
+        rounded += q;
+        unrounded += a[k] / unit;
+      }
+      const float correction =
+          column.zero_points[from] * static_cast<float>(total(rounded, unrounded));
+      sum += (static_cast<float>(dot) - correction) * unit * column.scales[from];
+    });
   }
   return sum;
 }
@@ -99,13 +113,18 @@ Result<Tensor> MatMulStages::operator()(const Call& call, const Call& first, Byt
   const std::vector<uint8_t> before = y;
   const std::vector<float> blank(terms);
   Column column = {blank, blank, blank, blank};
+  std::vector<int64_t> of_scale(terms);
+  for (int64_t k = 0; k < terms; ++k) of_scale[k] = block(p, k);
+  std::vector<int64_t> of_zero_point = of_scale;
+  regroup_scales(p, of_scale);
+  regroup_zero_points(p, of_zero_point);
   for (int64_t n = 0; n < p.N && p.M > 0; ++n) {
-    for (int64_t k = 0, last_block = 0; k < terms; ++k) {
-      const int64_t g = block(p, k);
-      const bool same = std::exchange(last_block, g) == g && k > 0;
+    for (int64_t k = 0; k < terms; ++k) {
+      const bool same =
+          k > 0 && of_scale[k] == of_scale[k - 1] && of_zero_point[k] == of_zero_point[k - 1];
       column.codes[k] = code(p, n, k);
-      column.zero_points[k] = same ? column.zero_points[k - 1] : zero_point(p, n, g);
-      column.scales[k] = same ? column.scales[k - 1] : scale(p, n, g);
+      column.zero_points[k] = same ? column.zero_points[k - 1] : zero_point(p, n, of_zero_point[k]);
+      column.scales[k] = same ? column.scales[k - 1] : scale(p, n, of_scale[k]);
       column.weights[k] = weight(p, column.codes[k], column.zero_points[k], column.scales[k]);
     }
     const float b = bias(p, n);

@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <functional>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "conformance/generate/model_kernel.h"
@@ -40,10 +41,23 @@ using Row = std::span<const float>;
 // These are the correct stages.
 float LoadActivation(const MatMul& p, int64_t m, int64_t k);
 int LoadCode(const MatMul& p, int64_t n, int64_t k);
+int64_t LoadGroup(const MatMul& p, int64_t k);  // Without g_idx this is the block.
 float LoadScale(const MatMul& p, int64_t n, int64_t block);
 float LoadZeroPoint(const MatMul& p, int64_t n, int64_t block);
 float LoadBias(const MatMul& p, int64_t n);
 float Dot(const MatMul& p, Row a, const Column& column);
+
+// Calls visit(from, to) for each longest run of the k from `first` to `end` that are in one group.
+void ForEachRun(const MatMul& p, int64_t first, int64_t end, const auto& visit) {
+  while (first < end) {
+    int64_t next = p.grouped ? first + 1 : end;
+    while (next < end && LoadGroup(p, next) == LoadGroup(p, first)) ++next;
+    visit(std::exchange(first, next), next);
+  }
+}
+
+// Rounds each run of `length` activations to whole multiples of 1/127 of its largest magnitude.
+void QuantizeGroups(std::span<float> a, size_t length);
 
 // This is another correct `dot` stage, which quantizes activations at level 4 in replaceable steps.
 struct IntegerDot {
@@ -75,7 +89,11 @@ struct MatMulStages {
   Stage<float, int64_t, int64_t> activation = LoadActivation;
   Stage<void, std::span<float>> move = [](const MatMul&, std::span<float>) {};  // Edits a row.
   Stage<int, int64_t, int64_t> code = LoadCode;
-  Stage<int64_t, int64_t> block = [](const MatMul& p, int64_t k) { return k / p.block_size; };
+  Stage<int64_t, int64_t> block = LoadGroup;
+  // Edits the groups of all k, once for the scales and once for the zero points.
+  using Regroup = Stage<void, std::span<int64_t>>;
+  Regroup regroup_scales = [](const MatMul&, std::span<int64_t>) {};
+  Regroup regroup_zero_points = [](const MatMul&, std::span<int64_t>) {};
   Stage<float, int64_t, int64_t> scale = LoadScale;
   Stage<float, int64_t, int64_t> zero_point = LoadZeroPoint;
   Stage<float, float, float, float> weight = [](const MatMul&, float q, float z, float s) {

@@ -276,7 +276,7 @@ void PlanMatMul(SuiteName suite, Plan& plan) {
     case SuiteName::kLarge:
       return PlanLarge(plan);
     case SuiteName::kExtended:
-      return;
+      return PlanMatMulExtended(plan);
   }
 }
 

@@ -11,6 +11,7 @@ void PlanMatMul(SuiteName suite, Plan& plan);
 
 // These parts have files of their own.
 void PlanMatMulRefusals(Plan& plan);
+void PlanMatMulExtended(Plan& plan);
 void PlanMatMulLayers(Plan& plan);
 
 }  // namespace nbits::conformance

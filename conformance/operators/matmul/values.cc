@@ -23,8 +23,7 @@ int FloorLog2(int64_t x) {
 }
 
 // A canvas starts as ordinary data: bell-shaped activations, random codes and zero points, and
-// weights below
-// 2. A pattern then paints over the parts that it cares about.
+// weights below 2. A pattern then paints over the parts that it cares about.
 struct Canvas : MatMulData {
   Canvas(const MatMulFormat& format, int64_t rows, Random& source)
       : f(format), M(rows), random(source) {
@@ -47,7 +46,7 @@ struct Canvas : MatMulData {
   bool floating() const { return f.zero_points == ZeroPoints::kFloating; }
   bool half() const { return f.type == ElementType::kFloat16; }
   double zero_point(int64_t n, int64_t k) const {
-    return zero_points[n * f.blocks() + k / f.block_size];
+    return zero_points[n * f.blocks() + (g_idx.empty() ? k / f.block_size : g_idx[k])];
   }
 
   template <class Paint>
@@ -97,6 +96,7 @@ struct Canvas : MatMulData {
   const MatMulFormat& f;
   int64_t M;
   Random& random;
+  std::span<const int32_t> g_idx;
 };
 
 void Exact(Canvas& c) {
@@ -288,8 +288,9 @@ std::string_view Purpose(MatMulValues values) {
 }
 
 MatMulData MakeMatMulData(MatMulValues values, const MatMulFormat& format, int64_t M,
-                          Random& random) {
+                          Random& random, std::span<const int32_t> g_idx) {
   Canvas canvas(format, M, random);
+  canvas.g_idx = g_idx;
   kPatterns[std::to_underlying(values)].paint(canvas);
   for (int64_t n = 0; format.encoded && n < format.N; ++n) {
     for (int64_t k = format.K; k < format.blocks() * format.block_size; ++k)

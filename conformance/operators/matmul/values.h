@@ -49,8 +49,9 @@ struct MatMulData {
   std::vector<double> bias;         // [N]
 };
 
+// `g_idx` is empty unless the format is grouped.
 MatMulData MakeMatMulData(MatMulValues values, const MatMulFormat& format, int64_t M,
-                          Random& random);
+                          Random& random, std::span<const int32_t> g_idx = {});
 
 }  // namespace nbits::conformance
 

@@ -1,0 +1,2 @@
+#
+BchosenJFáOÀLšÈ¬Ä`Â|HLÂDF˜¿šGÄÆ4JDXCsH\HþN–ÍËNDLÆM@¿`>àE&JTÃžËÌÇHAÌ¦J`G˜DìÅøÅ

@@ -1,0 +1,2 @@
+	
+BAdd1JÄE ½TGfGð>LŠE<F°C

@@ -1,0 +1,2 @@
+
+BchosenJ@·ÚÍbDÂ§Ñ°ÌpHJM&M
