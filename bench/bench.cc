@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <cmath>
+#include <string_view>
 #include <utility>
 
 #include "base/interrupt.h"
 #include "base/temporary_directory.h"
 #include "bench/own_run.h"
+#include "bench/workload.h"
 #include "conformance/case/case_files.h"
 #include "optimized/thread_pool.h"
 
@@ -21,7 +23,13 @@ constexpr double kTurnSeconds = 0.06;
 // A peer that is this many times slower than another in the first turn gets no more.
 constexpr double kHopeless = 2;
 
-constexpr double kShortestCountedCall = 200e-6;
+// A peer's overhead is known only roughly, so it must be no more than this share of a call.
+constexpr double kMostOverhead = 0.25;
+
+// A peer's overhead is its time for this point.
+const Point kTinyPoint = {
+    .format = {.K = 32, .N = 8, .block_size = 32, .accuracy_level = 4, .type = ElementType::kFloat},
+    .bfloat16_scales = true};
 
 using Turn = conformance::TimedRuntime::Timed;
 
@@ -30,69 +38,91 @@ double Median(std::vector<double> values) {
   return values[values.size() / 2];
 }
 
+size_t Digest(std::span<const Tensor> tensors) {
+  size_t digest = 0;
+  for (const Tensor& tensor : tensors) {
+    const std::string_view bytes(reinterpret_cast<const char*>(tensor.bytes.data()),
+                                 tensor.bytes.size());
+    digest = 31 * digest + std::hash<std::string_view>()(bytes);
+  }
+  return digest;
+}
+
 // Someone who is timed at a point: we, a peer, or we again on the nearest point.
 struct Contender {
   std::string label;
   const Workload* workload;
   Accuracy accuracy;
   std::function<Result<Turn>()> take_turn;
-  bool runs_our_kernels = false;  // See Peer.
+  bool runs_our_kernels = false;  // See Setup.
+  double overhead = 0;            // Each call has this many seconds that are not the kernels'.
+
   std::vector<double> seconds;
   Result<double> error = 0;  // This is the error of its output, or the reason why it dropped out.
+  bool wrong = false;
+  std::optional<size_t> checked;  // This is the digest of the last outputs that were checked.
+
+  Status TakeTurn() {
+    const Turn turn = NBITS_TRY(take_turn());
+    seconds.append_range(turn.seconds);
+    if (turn.outcome.kind != conformance::Outcome::Kind::kRan) {
+      error = Fail("{}", turn.outcome.message);
+    } else if (turn.seconds.empty()) {
+      error = Fail("its reply has no seconds");
+    } else if (const size_t digest = Digest(turn.outcome.outputs); digest != checked) {
+      error = workload->Check(turn.outcome.outputs, accuracy);
+      wrong = !error;
+      checked = digest;
+    }
+    return {};
+  }
+
+  bool too_short() const { return error && overhead > kMostOverhead * Median(seconds); }
 
   Result<Timing> timing() const {
-    return error.transform(
-        [&](double rms) { return Timing{Median(seconds) / workload->nodes(), rms}; });
+    return error.transform([&](double rms) {
+      const double call = Median(seconds);
+      return Timing{(call - std::min(overhead, kMostOverhead * call)) / workload->nodes(), rms};
+    });
   }
 };
 
 Result<Turn> OwnTurn(OwnRun& run) {
-  NBITS_TRY(run());
   Turn turn;
-  for (const Stopwatch whole; whole.seconds() < kTurnSeconds;) {
-    const Stopwatch call;
-    NBITS_TRY(run());
-    turn.seconds.push_back(call.seconds());
-  }
+  turn.seconds = NBITS_TRY(TimeCalls(kTurnSeconds, [&] { return run(); }));
   turn.outcome.outputs = run.outputs();
   return turn;
 }
 
-Status TakeTurns(std::vector<Contender>& contenders, const std::function<void()>& before_round) {
-  for (int round = 0; round < kTurns; ++round) {
-    before_round();
-    double best_peer = INFINITY;
-    for (const Contender& c : std::span(contenders).subspan(1)) {
-      if (round > 0 && c.error && !c.runs_our_kernels)
-        best_peer = std::min(best_peer, c.timing()->seconds);
-    }
-    for (Contender& c : contenders) {
-      NBITS_TRY(CheckInterrupt());
-      if (!c.error ||
-          (round > 0 && &c != contenders.data() && c.timing()->seconds > kHopeless * best_peer))
-        continue;
-      const Turn turn = NBITS_TRY(c.take_turn());
-      c.seconds.append_range(turn.seconds);
-      if (turn.outcome.kind != conformance::Outcome::Kind::kRan) {
-        c.error = Fail("{}", turn.outcome.message);
-      } else if (turn.seconds.empty()) {
-        c.error = Fail("its reply has no seconds");
-      } else {
-        c.error = c.workload->Check(turn.outcome.outputs, c.accuracy);
-      }
-    }
+// Gives a turn to each peer that still has a chance.
+Status TakeTurns(std::span<Contender> peers) {
+  const auto competes = [](const Contender& c) {
+    return c.error && !c.seconds.empty() && !c.runs_our_kernels;
+  };
+  double best = INFINITY;
+  for (const Contender& c : peers) {
+    if (competes(c)) best = std::min(best, c.timing()->seconds);
+  }
+  for (Contender& c : peers) {
+    NBITS_TRY(CheckInterrupt());
+    if (c.error && !(competes(c) && c.timing()->seconds > kHopeless * best))
+      NBITS_TRY(c.TakeTurn());
   }
   return {};
 }
 
-double LimitSeconds(const Point& point, const Limits& limits) {
+// Returns the time that memory or arithmetic alone would take for one node, at this moment.
+double LimitSeconds(const Point& point, const Machine& machine) {
+  constexpr int kAttempts = 3;
   const MatMulFormat& f = point.format;
   if (point.gather)
-    return static_cast<double>(point.M * f.K * FloatBytes(f.type)) / limits.write_bytes;
-  const double operations = 2.0 * static_cast<double>(point.M * f.K * f.N);
-  return std::max(
-      operations / (f.accuracy_level == 4 ? limits.integer_operations : limits.float_operations),
-      point.from_memory() ? static_cast<double>(point.weight_bytes()) / limits.read_bytes : 0);
+    return static_cast<double>(point.M * f.K * FloatBytes(f.type)) / machine.WriteBytes();
+  const double arithmetic = 2.0 * static_cast<double>(point.M * f.K * f.N) /
+                            (f.accuracy_level == 4 ? machine.IntegerOperations(kAttempts)
+                                                   : machine.FloatOperations(kAttempts));
+  if (!point.from_memory()) return arithmetic;
+  return std::max(arithmetic,
+                  static_cast<double>(point.least_weight_bytes()) / machine.ReadBytes());
 }
 
 // Our thread pool, the peers and the machine's limits, all for one number of threads.
@@ -101,66 +131,94 @@ class Arena {
   Arena(int threads, optimized::Isa isa) : pool_(threads), context_(&pool_, isa) {}
 
   Status Open(std::span<const Peer> peers) {
-    for (const Peer& peer : peers)
-      adapters_.emplace_back(&peer, NBITS_TRY(peer.start(pool_.threads())));
+    const Workload tiny = NBITS_TRY(Workload::Create(kTinyPoint, 1));
+    const TemporaryDirectory directory = NBITS_TRY(Write(tiny));
+    for (const Peer& peer : peers) {
+      Started& started = peers_.emplace_back(&peer, NBITS_TRY(peer.start(pool_.threads())));
+      // What our own interfaces add is the very thing to be shown.
+      if (peer.runs_our_kernels) continue;
+      const Turn turn =
+          NBITS_TRY(started.runtime->Time(tiny.as_case(), directory.path(), kTurnSeconds));
+      if (!turn.seconds.empty()) started.overhead = Median(turn.seconds);
+    }
     machine_ = NBITS_TRY(Machine::Create(context_));
     limits_ = machine_->Peaks();
     return {};
   }
 
   Result<PointResult> Time(const Point& point) {
-    const Workload workload = NBITS_TRY(Workload::Create(point, CacheBytes()));
+    const int64_t nodes = point.Nodes(CacheBytes());
+    const Workload workload = NBITS_TRY(Workload::Create(point, nodes));
     OwnRun run = NBITS_TRY(OwnRun::Create(workload, context_));
-    std::vector<Contender> contenders = {
-        {"nbits", &workload, Accuracy::kStrict, [&] { return OwnTurn(run); }}};
+    Contender ours = {"nbits", &workload, Accuracy::kStrict, [&] { return OwnTurn(run); }};
 
+    std::vector<Contender> others;
     std::optional<Workload> nearest;
     std::optional<OwnRun> nearest_run;
-    const TemporaryDirectory directory = NBITS_TRY(TemporaryDirectory::Create());
-    if (point.nearest) {
-      nearest = NBITS_TRY(Workload::Create(*point.nearest, CacheBytes()));
+    if (point.Nearest()) {
+      nearest = NBITS_TRY(Workload::Create(*point.Nearest(), nodes));
       nearest_run = NBITS_TRY(OwnRun::Create(*nearest, context_));
-      contenders.push_back(
+      others.push_back(
           {"nearest", &*nearest, Accuracy::kStrict, [&] { return OwnTurn(*nearest_run); }});
-    } else if (!adapters_.empty()) {
-      NBITS_TRY(conformance::WriteCase(workload.as_case(), directory.path(),
-                                       conformance::Contents::kQuestions));
-      for (const auto& [peer, adapter] : adapters_) {
-        if (peer->accuracy == Accuracy::kCoarse && point.format.accuracy_level != 4) continue;
-        contenders.push_back(
-            {peer->label, &workload, peer->accuracy,
-             [&] { return adapter->Time(workload.as_case(), directory.path(), kTurnSeconds); },
-             peer->runs_our_kernels});
-      }
     }
-    // Bandwidth doubles and halves as a host moves virtual cores about, so it takes turns too.
-    std::vector<double> bandwidths;
-    NBITS_TRY(TakeTurns(contenders, [&] {
-      if (point.gather) bandwidths.push_back(machine_->WriteBytes());
-      if (point.from_memory()) bandwidths.push_back(machine_->ReadBytes());
-    }));
-    Limits limits = limits_;
-    if (!bandwidths.empty())
-      (point.gather ? limits.write_bytes : limits.read_bytes) = Median(bandwidths);
+    std::optional<TemporaryDirectory> directory;
+    for (const auto& [peer, runtime, overhead] : peers_) {
+      if (!peer->TakesPart(point)) continue;
+      if (!directory) directory.emplace(NBITS_TRY(Write(workload)));
+      others.push_back(
+          {peer->label, &workload, peer->AccuracyAt(point),
+           [&] { return runtime->Time(workload.as_case(), directory->path(), kTurnSeconds); },
+           peer->runs_our_kernels, overhead});
+    }
 
-    PointResult result = {point, workload.nodes(),
-                          NBITS_TRY(Within(point.Id(), contenders[0].timing())),
-                          run.preparing_seconds() / workload.nodes(), LimitSeconds(point, limits)};
-    for (const Contender& c : std::span(contenders).subspan(1))
-      result.peers.push_back({c.label, c.runs_our_kernels, c.timing()});
+    // The limits double and halve as a host moves virtual cores about. So each of our turns is
+    // compared with the better of the limits just before it and just after it.
+    std::vector<double> shares;
+    for (int round = 0; round < kTurns; ++round) {
+      NBITS_TRY(CheckInterrupt());
+      const size_t earlier_calls = ours.seconds.size();
+      const double before = LimitSeconds(point, *machine_);
+      NBITS_TRY(ours.TakeTurn());
+      NBITS_TRY(Within(point.Id(), ours.error));
+      const double call = Median({ours.seconds.begin() + earlier_calls, ours.seconds.end()});
+      shares.push_back(std::min(before, LimitSeconds(point, *machine_)) * nodes / call);
+      NBITS_TRY(TakeTurns(others));
+    }
+
+    PointResult result = {point, workload.nodes(), *ours.timing(), run.preparing_seconds() / nodes,
+                          Median(shares)};
+    for (const Contender& c : others)
+      result.peers.push_back({c.label, c.runs_our_kernels, c.timing(), c.wrong, c.too_short()});
     std::ranges::stable_sort(result.peers, {}, &PeerResult::label);
     return result;
   }
 
   void Record(Results& results) const {
     results.limits[pool_.threads()] = limits_;
-    for (const auto& [peer, adapter] : adapters_) results.peers[peer->label] = adapter->info();
+    for (const auto& [peer, runtime, overhead] : peers_) {
+      PeerInfo& info = results.peers[peer->label];
+      static_cast<conformance::RuntimeInfo&>(info) = runtime->info();
+      info.overhead_seconds[pool_.threads()] = overhead;
+    }
   }
 
  private:
+  struct Started {
+    const Peer* peer;
+    std::unique_ptr<conformance::TimedRuntime> runtime;
+    double overhead = 0;
+  };
+
+  static Result<TemporaryDirectory> Write(const Workload& workload) {
+    TemporaryDirectory directory = NBITS_TRY(TemporaryDirectory::Create());
+    NBITS_TRY(conformance::WriteCase(workload.as_case(), directory.path(),
+                                     conformance::Contents::kQuestions));
+    return directory;
+  }
+
   optimized::ThreadPool pool_;
   optimized::Context context_;
-  std::vector<std::pair<const Peer*, std::unique_ptr<conformance::TimedRuntime>>> adapters_;
+  std::vector<Started> peers_;
   std::optional<Machine> machine_;
   Limits limits_ = {};
 };
@@ -179,9 +237,7 @@ std::optional<double> PointResult::ratio() const {
   return Rival() ? std::optional(Rival()->timing->seconds / ours.seconds) : std::nullopt;
 }
 
-bool PointResult::in_means() const {
-  return Rival() && !point.nearest && Rival()->timing->seconds * nodes >= kShortestCountedCall;
-}
+bool PointResult::in_means() const { return Rival() && !Rival()->too_short; }
 
 Result<Results> Measure(std::span<const Point> points, std::span<const Peer> peers,
                         optimized::Isa isa, const std::function<void(const PointResult&)>& report) {

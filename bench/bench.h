@@ -12,19 +12,15 @@
 #include <vector>
 
 #include "bench/machine.h"
-#include "bench/workload.h"
+#include "bench/peers.h"
+#include "bench/point.h"
 #include "conformance/run/runtime.h"
 #include "optimized/isa.h"
 
 namespace nbits::bench {
 
-// A peer is another runtime, with one choice of settings.
-struct Peer {
-  std::string label;
-  Accuracy accuracy;  // A coarse peer takes part at level 4 only.
-  // A runtime that runs our own kernels is timed and shown like the others, but we are never
-  // compared with it.
-  bool runs_our_kernels = false;
+// A peer is another runtime in one setup.
+struct Peer : Setup {
   std::function<Result<std::unique_ptr<conformance::TimedRuntime>>(int threads)> start;
 };
 
@@ -37,14 +33,18 @@ struct PeerResult {
   std::string label;
   bool runs_our_kernels;
   Result<Timing> timing;  // An error says why the peer has no time.
+  bool wrong = false;     // The reason is that its output was wrong.
+  // Its whole call was so short that Python may have taken a large part of it.
+  bool too_short = false;
 };
 
 struct PointResult {
   Point point;
   size_t nodes;  // One call runs this many nodes.
   Timing ours;
-  double preparing_seconds;       // Preparing the weights of one node took this long.
-  double limit_seconds;           // Memory or arithmetic alone would take this long for one node.
+  double preparing_seconds;  // Preparing the weights of one node took this long.
+  // This is the time that memory or arithmetic alone would take, divided by ours.
+  double share_of_limit;
   std::vector<PeerResult> peers;  // These are sorted by label.
 
   // Returns the peer that we are compared with: the fastest one whose kernels are its own and whose
@@ -52,15 +52,20 @@ struct PointResult {
   const PeerResult* Rival() const;
   // Returns the rival's time divided by ours.
   std::optional<double> ratio() const;
-  // Returns whether the ratio goes into the means. It does not if the rival's call is so short that
-  // it is mostly the cost of Python.
+  // Returns whether the ratio goes into the means. It does not if the rival's call was too short.
   bool in_means() const;
+};
+
+struct PeerInfo : conformance::RuntimeInfo {
+  // A call that has next to nothing to compute takes this long, by the number of threads. It is
+  // taken off each of the peer's calls.
+  std::map<int, double> overhead_seconds;
 };
 
 struct Results {
   std::string isa;
   std::map<int, Limits> limits;  // The key is the number of threads.
-  std::map<std::string, conformance::RuntimeInfo> peers;
+  std::map<std::string, PeerInfo> peers;
   std::vector<PointResult> points;
 };
 

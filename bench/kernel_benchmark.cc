@@ -13,7 +13,7 @@ namespace {
 Status Time(benchmark::State& state, const Point& point, optimized::Isa isa) {
   optimized::ThreadPool pool(point.threads);
   optimized::Context context(&pool, isa);
-  const Workload workload = NBITS_TRY(Workload::Create(point, 0));
+  const Workload workload = NBITS_TRY(Workload::Create(point, 1));
   OwnRun run = NBITS_TRY(OwnRun::Create(workload, context));
   for ([[maybe_unused]] auto iteration : state) NBITS_TRY(run());
   NBITS_TRY(workload.Check(run.outputs(), Accuracy::kStrict));

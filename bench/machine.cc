@@ -78,6 +78,17 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace nbits::bench {
 
+Result<std::vector<double>> TimeCalls(double seconds, const std::function<Status()>& call) {
+  NBITS_TRY(call());
+  std::vector<double> times;
+  for (const Stopwatch whole; times.empty() || whole.seconds() < seconds;) {
+    const Stopwatch one;
+    NBITS_TRY(call());
+    times.push_back(one.seconds());
+  }
+  return times;
+}
+
 // sysconf would give the sum over a whole AMD socket, of which a core can fill one slice. Two
 // threads may have a slice each, which a virtual machine does not tell.
 int64_t CacheBytes() {
@@ -124,8 +135,8 @@ double Machine::ReadBytes(int attempts) const {
 
 Limits Machine::Peaks() const {
   constexpr int kAttempts = 12;
-  return {ReadBytes(kAttempts), WriteBytes(kAttempts), Rate(probes_.floats, kAttempts),
-          Rate(probes_.integers, kAttempts)};
+  return {ReadBytes(kAttempts), WriteBytes(kAttempts), FloatOperations(kAttempts),
+          IntegerOperations(kAttempts)};
 }
 
 }  // namespace nbits::bench

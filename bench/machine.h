@@ -6,6 +6,8 @@
 
 #include <chrono>
 #include <cstdint>
+#include <functional>
+#include <vector>
 
 #include "optimized/context.h"
 #include "schema/tensor.h"
@@ -20,6 +22,10 @@ class Stopwatch {
   using Clock = std::chrono::steady_clock;
   Clock::time_point start_ = Clock::now();
 };
+
+// Makes one call that is not timed, and then calls again and again for about `seconds`. Returns
+// the time of each.
+Result<std::vector<double>> TimeCalls(double seconds, const std::function<Status()>& call);
 
 // Returns the size of the last-level cache, or 64 MB if that is more.
 int64_t CacheBytes();
@@ -52,9 +58,11 @@ class Machine {
   // Returns the best of many attempts at each limit.
   Limits Peaks() const;
 
-  // These measure the bandwidth as it is at this moment, in bytes per second.
+  // These measure one limit as it is at this moment, with the best of some attempts.
   double ReadBytes(int attempts = 1) const;
   double WriteBytes(int attempts = 1) const { return Rate(probes_.write, attempts); }
+  double FloatOperations(int attempts) const { return Rate(probes_.floats, attempts); }
+  double IntegerOperations(int attempts) const { return Rate(probes_.integers, attempts); }
 
  private:
   double Rate(Probe probe, int attempts) const;

@@ -14,8 +14,12 @@ namespace nbits::bench {
 std::string PointHeading();
 std::string PointLine(const PointResult& result);
 
-// Returns the cells of the table of classes: a heading, and then a row for each class.
-std::vector<std::vector<std::string>> ClassTable(const Results& results);
+// A table's first row is its heading.
+using Table = std::vector<std::vector<std::string>>;
+
+// Returns the tables that sum up a run: the classes, the peers, and our own interfaces. It leaves
+// out one that would be empty.
+std::vector<Table> Tables(const Results& results);
 
 // Describes the CPU, its limits, the peers' versions, the speed of preparing and our accuracy.
 std::string Circumstances(const Results& results);

@@ -19,6 +19,10 @@ namespace {
 constexpr int64_t kRowPeriod = 13;
 constexpr int64_t kColumnPeriod = 251;
 
+// The tolerance of a long sum at level 4 is a worst case, and wide. On our bell-shaped data, 8-bit
+// activations give a relative error of about a fifth of this at most.
+constexpr double kLargestRelativeError = 0.05;
+
 // The rows of `period`, over and over, from row `first` on.
 Tensor Repeat(const Tensor& period, int64_t rows, int64_t first = 0) {
   const int64_t row_bytes = std::ssize(period.bytes) / period.dims[0];
@@ -45,34 +49,77 @@ Result<EncodedValue> Repeat(const Node& node, int64_t N, int64_t first) {
   return Encode({format, parts[0].bytes, parts[1].bytes, parts[2].bytes});
 }
 
+// Reads the bytes of a UINT8 table and of its zero points as codes of another type.
+void RetypeTable(ElementType type, conformance::Draft::Operands& operands) {
+  for (const size_t slot : {gather::kData, gather::kZeroPoints}) {
+    if (slot >= operands.size()) continue;
+    Tensor& tensor = *operands[slot];
+    std::vector<uint8_t> bytes(std::from_range, tensor.bytes);
+    // No FP8 code of this pattern is infinite or NaN.
+    if (BitWidth(type) == 8) std::ranges::for_each(bytes, [](uint8_t& b) { b = (b & 0xBF) | 1; });
+    tensor = Tensor::Of(type, {tensor.dims[0], tensor.dims[1] * 8 / BitWidth(type)}, bytes);
+  }
+}
+
+// Returns groups as GPTQ makes them when it reorders the activations: equally large, and scattered.
+Tensor ScatteredGroups(const MatMulFormat& format) {
+  Random random("g_idx");
+  std::vector<int32_t> groups(format.K);
+  for (int64_t k = 0; k < format.K; ++k) {
+    groups[k] = static_cast<int32_t>(k / format.block_size);
+    std::swap(groups[k], groups[random.Between(0, k)]);
+  }
+  return Tensor::Of(ElementType::kInt32, {format.K}, groups);
+}
+
+// Makes the case of a recipe, and gives it what the point has beyond that.
+Result<conformance::Case> MakePeriod(const conformance::Recipe& recipe, const Point& point) {
+  conformance::Draft draft = recipe.Build();
+  if (point.table_type != ElementType::kUint8) RetypeTable(point.table_type, draft.runs[0]);
+  if (point.format.grouped) {
+    draft.runs[0].resize(matmul::kGIdx + 1);
+    draft.runs[0][matmul::kGIdx] = ScatteredGroups(point.format);
+  }
+  if (point.bfloat16_scales) {
+    Tensor& scales = *draft.runs[0][point.gather ? size_t{gather::kScales} : matmul::kScales];
+    std::vector<double> values = reference::LoadFloats(scales.type, scales.bytes);
+    for (double& value : values) value = reference::RoundTo(ElementType::kBfloat16, value);
+    scales = reference::FloatTensor(scales.type, scales.dims, values);
+  }
+  conformance::CaseInfo info = recipe.Info();
+  info.features.Set(conformance::feature::kDialect, Dialect::kOnnxRuntime);
+  return conformance::Finish(info, draft);
+}
+
 std::vector<double> Doubles(const Tensor& tensor) {
   return reference::LoadFloats(tensor.type, tensor.bytes);
 }
 
 }  // namespace
 
-Result<Workload> Workload::Create(const Point& point, int64_t cache_bytes) {
+Result<Workload> Workload::Create(const Point& point, int64_t nodes) {
   Workload workload;
   workload.point_ = point;
   workload.case_.info.id = point.Id();
-  NBITS_TRY(point.gather ? workload.AddGather() : workload.AddMatMul(cache_bytes));
+  NBITS_TRY(point.gather ? workload.AddGather() : workload.AddMatMul(nodes));
   return workload;
 }
 
-Status Workload::AddMatMul(int64_t cache_bytes) {
+Status Workload::AddMatMul(int64_t nodes) {
   const MatMulFormat& f = point_.format;
   rows_ = std::min(point_.M, kRowPeriod);
   columns_ = kColumnPeriod;
   conformance::MatMulRecipe recipe = {
       .format = f, .rows = {rows_}, .values = conformance::MatMulValues::kDense};
   recipe.format.N = columns_;
-  conformance::Case period = NBITS_TRY(conformance::EntryOf(recipe, "").make());
+  recipe.format.grouped = false;
+  conformance::Case period = NBITS_TRY(MakePeriod(recipe, point_));
   const conformance::CaseNode node =
       NBITS_TRY(conformance::NodesOf(period.model, period.data_sets[0]))[0];
   expected_ = Doubles(period.data_sets[0].expected[0].output.tensor);
   tolerances_[0] = Doubles(*period.data_sets[0].expected[0].tolerance);
   tolerances_[1] = judge::Tolerances(NBITS_TRY(CheckMatMul(node.node)),
-                                     {.narrow = ElementType::kBfloat16, .quantizes_always = true});
+                                     {.narrow = ElementType::kBfloat16, .quantizes_rows = true});
   for (int64_t m = 0; m < point_.M; ++m) row_of_.push_back(m % rows_);
 
   graph::Graph& graph = case_.model.graph;
@@ -80,11 +127,14 @@ Status Workload::AddMatMul(int64_t cache_bytes) {
   graph.inputs = {graph::Value::Typed("A", a)};
   case_.data_sets = {{{{"A", a}}}};
   // Node j starts at column j of the period, so that no runtime can find two of them equal.
-  const int64_t wanted = point_.from_memory() ? CeilDiv(3 * cache_bytes, point_.weight_bytes()) : 1;
-  for (int64_t j = 0; j < std::clamp<int64_t>(wanted, 1, columns_); ++j) {
+  for (int64_t j = 0; j < nodes; ++j) {
     graph::GraphNode& copy = graph.nodes.emplace_back(period.model.graph.nodes[0]);
     std::ranges::find(copy.attributes, "N", &Attribute::name)->value = f.N;
     for (const graph::Value& value : period.model.graph.initializers) {
+      if (value.name == matmul::kInputs[matmul::kGIdx]) {
+        if (j == 0) graph.initializers.push_back(value);
+        continue;
+      }
       const std::string name = *std::ranges::find(copy.inputs, value.name) += std::to_string(j);
       graph.initializers.push_back(
           value.load ? graph::Value::Constant(name, Repeat(NBITS_TRY(value.load()), f.N, j))
@@ -104,7 +154,7 @@ Status Workload::AddGather() {
                                             .table = {rows_, f.K},
                                             .index_dims = {rows_},
                                             .zero_points = f.zero_points != ZeroPoints::kAbsent};
-  conformance::Case period = NBITS_TRY(conformance::EntryOf(recipe, "").make());
+  conformance::Case period = NBITS_TRY(MakePeriod(recipe, point_));
   Dims indices(rows_);
   std::iota(indices.begin(), indices.end(), 0);
   period.data_sets = {{{{"indices", Tensor::Of(ElementType::kInt64, {rows_}, indices)}}}};
@@ -155,7 +205,12 @@ Result<double> Workload::Check(std::span<const Tensor> outputs, Accuracy accurac
       }
     }
   }
-  return std::sqrt(squared_errors / squared_values);
+  const double relative = squared_errors > 0 ? std::sqrt(squared_errors / squared_values) : 0;
+  if (relative > kLargestRelativeError) {
+    return Fail("wrong by {:.3g} of the output's size, expected at most {}", relative,
+                kLargestRelativeError);
+  }
+  return relative;
 }
 
 }  // namespace nbits::bench

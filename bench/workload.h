@@ -11,32 +11,28 @@
 #include <string>
 #include <vector>
 
-#include "bench/grid.h"
+#include "bench/peers.h"
+#include "bench/point.h"
 #include "conformance/case/case.h"
 
 namespace nbits::bench {
 
-// How an output is judged. Coarse also allows what peers offer in place of level 4: computing in
-// BFLOAT16, and quantizing at any level.
-enum class Accuracy { kStrict, kCoarse };
-
 class Workload {
  public:
-  // With `cache_bytes` above 0, a point that reads its weights from memory gets enough nodes, each
-  // with weights of its own, to overflow such a cache.
-  static Result<Workload> Create(const Point& point, int64_t cache_bytes);
+  // Each of the nodes has weights of its own. GatherBlockQuantized always has one node.
+  static Result<Workload> Create(const Point& point, int64_t nodes);
 
   const Point& point() const { return point_; }
   // The nodes share one input, and each has an output. The data set has no expectations.
   const conformance::Case& as_case() const { return case_; }
   size_t nodes() const { return case_.model.graph.nodes.size(); }
 
-  // Fails on a wrong element. Otherwise it returns the relative error: the root mean square of the
-  // errors, divided by that of the expected values.
+  // Returns the relative error: the root mean square of the errors, divided by that of the expected
+  // values. It fails on a wrong element, and on a relative error that no rounding explains.
   Result<double> Check(std::span<const Tensor> outputs, Accuracy accuracy) const;
 
  private:
-  Status AddMatMul(int64_t cache_bytes);
+  Status AddMatMul(int64_t nodes);
   Status AddGather();
 
   Point point_;

@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 
 Array: TypeAlias = "np.ndarray[Any, Any]"
 Run: TypeAlias = Callable[[dict[str, Array]], Iterable[Array]]
+# The first function runs a model on an input that is in place. The second gives its outputs.
+Bound: TypeAlias = tuple[Callable[[], object], Callable[[], Iterable[Array]]]
 
 # The status with which nbits stops at once, in place of blaming every case.
 CANNOT_START = 127
@@ -87,14 +89,46 @@ def read_tensor(path: Path) -> tuple[str, Array]:
     return tensor.name, onnx.numpy_helper.to_array(tensor, base_dir=str(path.parent))
 
 
-def time_calls(run: Run, inputs: dict[str, Array], seconds: float) -> list[float]:
-    """Outputs that `run` converts lazily are never converted here."""
-    times = []
+def runner(bind: Callable[[Array], Bound]) -> Run:
+    """Runs a model of one input with as little Python as possible, so that it can be timed.
+
+    `bind` gets the input and does all the setting up. It is called again only for another input.
+    """
+    last: Array | None = None
+    bound: Bound
+
+    def outputs() -> Iterable[Array]:
+        yield from bound[1]()
+
+    def run(inputs: dict[str, Array]) -> Iterable[Array]:
+        nonlocal last, bound
+        (given,) = inputs.values()
+        if given is not last:
+            bound, last = bind(given), given
+        bound[0]()
+        return outputs()
+
+    return run
+
+
+def time_calls(
+    run: Run, inputs: dict[str, Array], seconds: float
+) -> tuple[list[float], Iterable[Array]]:
+    """Returns the time of each call after the first, and the outputs of the last.
+
+    Outputs that `run` converts lazily are never converted here.
+    """
+    times: list[float] = []
+    run(inputs)
     deadline = time.perf_counter() + seconds
-    while (start := time.perf_counter()) < deadline:
-        run(inputs)
-        times.append(time.perf_counter() - start)
-    return times
+    while True:
+        start = time.perf_counter()
+        outputs = run(inputs)
+        end = time.perf_counter()
+        times.append(end - start)
+        if end >= deadline:
+            return times, outputs
+        del outputs  # The next call may then reuse their memory.
 
 
 def serve(
@@ -123,9 +157,10 @@ def serve(
             run = loaded[model]
             inputs = dict(read_tensor(Path(path)) for path in request["inputs"])
             if "repeat_seconds" in request:
-                run(inputs)
-                reply["seconds"] = time_calls(run, inputs, request["repeat_seconds"])
-            outputs = list(run(inputs))
+                reply["seconds"], outputs = time_calls(run, inputs, request["repeat_seconds"])
+            else:
+                outputs = run(inputs)
+            outputs = list(outputs)
         except Exception as error:
             if is_mistake(error, getattr(load, "__module__", "")):
                 raise
