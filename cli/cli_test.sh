@@ -36,6 +36,13 @@ mkdir -p board/matmul-malformed-B-truncated/test_data_set_0
 echo "B is too short" >board/matmul-malformed-B-truncated/test_data_set_0/refused.txt
 expect 0 "2 pass" check --cases cases --outputs board --json board.json --junit board.xml --html board.html
 expect 0 "all cases*2 pass*1 pass" scoreboard board.json "a b/é.json" --html both.html
+expect 0 "1 case in both: 0 worse*Only in the old report: 1 pass" diff board.json "a b/é.json"
+expect 1 "Reproducers:*/$twin/reproduce.py" check --cases cases --adapter "$adapter" --json bad.json --reproducers saved
+grep -q "K=128 N=6" saved/$twin/bug.md || fail "the bug report does not describe the node"
+expect 2 "is one of the inputs" check --cases cases --reproducers cases
+expect 1 "Worse:*pass -> wrong, 1 case*--filter $twin*2 worse" diff board.json bad.json
+expect 0 "Better:*wrong -> pass*2 better" diff bad.json board.json
+expect 2 "manifest.json*expected a report" diff board.json cases/manifest.json
 expect 2 "manifest.json*expected a report" scoreboard cases/manifest.json
 
 expect 2 "cannot read list" check --cases cases --known-failures list

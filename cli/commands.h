@@ -37,6 +37,12 @@ struct ScoreboardArguments {
 };
 Result<int> Scoreboard(const ScoreboardArguments& arguments);
 
+struct DiffArguments {
+  std::string before;
+  std::string after;
+};
+Result<int> Diff(const DiffArguments& arguments);
+
 struct RunArguments {
   RuntimeChoice runtime;
   std::string model;
@@ -80,6 +86,7 @@ Result<int> Hunt(const HuntArguments& arguments);
 
 struct BenchArguments {
   std::vector<std::string> runtimes;
+  bool four_peers = false;
   std::vector<std::string> adapters;
   std::vector<std::string> kernels;
   std::string kernel_host;
@@ -88,10 +95,15 @@ struct BenchArguments {
   bool quick = false;
   int random_shapes = 0;
   uint64_t seed = 1;
+  std::vector<std::string> shapes;
+  std::vector<std::string> ids;
+  std::vector<int> threads;  // Without any, each point runs on one thread and on all.
   std::string filter = "*";
   std::string json;
 };
 Result<int> Bench(const BenchArguments& arguments);
+// Returns the names that its `runtimes` may have.
+std::vector<std::string> BenchRuntimeNames();
 
 struct PrefixArguments {};
 Result<int> Prefix(const PrefixArguments& arguments);

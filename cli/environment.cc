@@ -16,6 +16,8 @@ Path Program() {
   return fs::read_symlink("/proc/self/exe", error);
 }
 
+}  // namespace
+
 std::string ShellWord(const std::string& word) {
   const auto plain = [](unsigned char c) {
     return std::isalnum(c) || std::string_view("-_./=:,+@").contains(c);
@@ -25,8 +27,6 @@ std::string ShellWord(const std::string& word) {
   for (const char c : word) quoted += c == '\'' ? std::string("'\\''") : std::string(1, c);
   return quoted + "'";
 }
-
-}  // namespace
 
 Status EnterCallersDirectory() {
   const char* directory = std::getenv("BUILD_WORKING_DIRECTORY");

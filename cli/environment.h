@@ -24,6 +24,9 @@ std::string DefaultPython();
 // Finds a file or directory that ships with the command, by its path in the source tree.
 Result<Path> FindResource(std::string_view path);
 
+// Returns the word, quoted if a shell would otherwise change it.
+std::string ShellWord(const std::string& word);
+
 // Returns the shell command that runs nbits with these arguments.
 std::string CommandLine(const std::vector<std::string>& arguments);
 

@@ -5,6 +5,7 @@
 #include "cli/commands.h"
 #include "cli/environment.h"
 #include "cli/progress.h"
+#include "cli/reproducers.h"
 #include "cli/table.h"
 #include "conformance/case/case_files.h"
 
@@ -34,18 +35,19 @@ Result<int> Hunt(const HuntArguments& arguments) {
   }
   NBITS_TRY(CheckWritable(conformance::ManifestPath(arguments.output)));
   const auto runtime = NBITS_TRY(arguments.runtime.Make());
+  const Reproducers reproducers = {arguments.output, arguments.runtime, arguments.profile};
   Progress progress;
   const auto save = [&](const conformance::CaseResult& result,
                         const conformance::Suite& cases) -> Status {
-    NBITS_TRY(conformance::WriteSuite(cases, arguments.output));
+    const std::string reproducer = NBITS_TRY(reproducers.Save(result, cases, runtime->info()));
     const std::string& id = result.entry.info.id;
     std::vector<std::string> rerun = {"check", "--cases", arguments.output, "--filter", id};
     rerun.append_range(arguments.runtime.Arguments());
     rerun.append_range(ProfileArguments(arguments.profile));
     progress.Clear();
-    std::cout << Format("{}: {}\n  {}\n  {}\n\n", Name(result.verdict),
+    std::cout << Format("{}: {}\n  {}\n  {}\n  {}\n\n", Name(result.verdict),
                         (Path(arguments.output) / id).string(), OneLine(Account(result)),
-                        CommandLine(rerun))
+                        CommandLine(rerun), reproducer)
               << std::flush;
     return {};
   };

@@ -7,12 +7,15 @@
 #include <algorithm>
 #include <cstdlib>
 #include <iostream>
+#include <map>
 #include <set>
 #include <utility>
 
 #include "base/interrupt.h"
 #include "cli/environment.h"
 #include "cli/progress.h"
+#include "cli/reproducers.h"
+#include "conformance/case/case_files.h"
 #include "conformance/generate/plan.h"
 #include "conformance/reports/html.h"
 #include "conformance/reports/json_report.h"
@@ -72,6 +75,8 @@ Status CheckFiles(const Cases& cases, const Judging& judging) {
   inputs.files.emplace_back(judging.runtime.kernel);
   inputs.directories.emplace_back(judging.runtime.outputs);
   std::vector<Path> outputs = {judging.json, judging.junit, judging.html};
+  if (!judging.reproducers.empty())
+    outputs.push_back(conformance::ManifestPath(judging.reproducers));
   (judging.update_known_failures ? outputs : inputs.files).emplace_back(judging.known_failures);
   return CheckOutputs(outputs, inputs);
 }
@@ -161,6 +166,42 @@ Status WriteReports(const Assessment& assessment, const Judging& judging) {
   return WriteFile(judging.html, conformance::HtmlReport({&card, 1}));
 }
 
+// Saves the cases that the user has named one by one, or else the plainest new case of each finding
+// that is no refusal.
+Status WriteReproducers(const Cases& cases, const Judging& judging, const Assessment& assessment) {
+  const conformance::Report& report = assessment.report;
+  std::map<size_t, std::string> causes;
+  std::vector<size_t> chosen;
+  for (const conformance::Finding& finding : assessment.findings) {
+    for (const size_t i : finding.cases) causes[i] = finding.cause;
+    const auto first = std::ranges::find_if(
+        finding.cases, [&](size_t i) { return !assessment.known.Expects(report.results[i]); });
+    if (first != finding.cases.end() && finding.verdict != conformance::Verdict::kUnsupported)
+      chosen.push_back(*first);
+  }
+  std::vector<size_t> named;
+  for (size_t i = 0; i < report.results.size(); ++i) {
+    const std::string& id = report.results[i].entry.info.id;
+    if (std::ranges::contains(cases.filters, id) || std::ranges::contains(cases.choice.ids, id))
+      named.push_back(i);
+  }
+  if (!named.empty()) chosen = named;
+
+  std::cout << (chosen.empty() ? "No case needs a reproducer.\n" : "Reproducers:\n");
+  for (const size_t i : chosen) {
+    const conformance::CaseResult& result = report.results[i];
+    Reproducers reproducers = {judging.reproducers, judging.runtime, judging.profile};
+    if (!report.sweep.values.empty()) {
+      const auto& values = result.failed_with.empty() ? report.sweep.values : result.failed_with;
+      reproducers.runtime = judging.runtime.With(report.sweep.setting, values[0]);
+    }
+    const std::string usage =
+        NBITS_TRY(reproducers.Save(result, cases.suite, report.runtime, causes[i]));
+    std::cout << "  " << Printable(usage) << "\n";
+  }
+  return {};
+}
+
 }  // namespace
 
 std::vector<std::string> ProfileArguments(conformance::Profile profile) {
@@ -186,12 +227,14 @@ Result<int> Judge(const Cases& cases, const Judging& judging) {
   rerun.append_range(ProfileArguments(judging.profile));
   if (judging.repeats > 1) rerun.insert(rerun.end(), {"--repeat", std::to_string(judging.repeats)});
   if (!judging.sweep.empty()) rerun.insert(rerun.end(), {"--sweep", judging.sweep});
-  std::cout << Summary(assessment, CommandLine(rerun));
+  assessment.rerun = CommandLine(rerun);
+  std::cout << Summary(assessment, assessment.rerun);
   if (judging.update_known_failures && !updating) {
     std::cout << Format("{} was left as it is.\n", Printable(judging.known_failures));
   }
   std::cout.flush();
   NBITS_TRY(WriteReports(assessment, judging));
+  if (!judging.reproducers.empty()) NBITS_TRY(WriteReproducers(cases, judging, assessment));
   return assessment.AsExpected() ? 0 : 1;
 }
 

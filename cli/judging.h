@@ -30,6 +30,7 @@ struct Judging {
   std::string json;
   std::string junit;
   std::string html;
+  std::string reproducers;  // This is a directory.
 };
 
 // This says how much the largest case of a run may take.

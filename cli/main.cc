@@ -52,6 +52,7 @@ class Parser {
     AddCheck();
     AddAudit();
     AddScoreboard();
+    AddDiff();
     AddRun();
     AddExport();
     AddInspect();
@@ -208,6 +209,10 @@ class Parser {
     add_file("--json", judging.json, "Write every verdict as JSON");
     add_file("--junit", judging.junit, "Write JUnit XML");
     add_file("--html", judging.html, "Write a page for people");
+    command
+        .add_option("--reproducers", judging.reproducers,
+                    "Save a case of each cause, with a script that needs no nbits")
+        ->type_name("DIR");
   }
 
   void AddCheck() {
@@ -218,7 +223,7 @@ class Parser {
         ->allow_extra_args(false);
     AddJudging(command, arguments.judging);
     command.add_flag("--list", arguments.list, "Print each case's id and group, and run none")
-        ->excludes("--json", "--junit", "--html", "--known-failures");
+        ->excludes("--json", "--junit", "--html", "--reproducers", "--known-failures");
     command
         .add_option("--outputs", arguments.judging.runtime.outputs,
                     "Judge outputs that were made elsewhere")
@@ -239,6 +244,12 @@ class Parser {
     auto [command, arguments] = Add("scoreboard", "Set reports side by side", Scoreboard);
     command.add_option("REPORT", arguments.reports, "Files that --json wrote")->required();
     command.add_option("--html", arguments.html, "Write it as a page too")->type_name("FILE");
+  }
+
+  void AddDiff() {
+    auto [command, arguments] = Add("diff", "Say what changed between two reports", Diff);
+    command.add_option("OLD", arguments.before, "A file that --json wrote")->required();
+    command.add_option("NEW", arguments.after, "A later one")->required();
   }
 
   void AddRun() {
@@ -299,7 +310,9 @@ class Parser {
     auto [command, arguments] =
         Add("bench", "Time our implementation beside other runtimes", Bench);
     command.add_option("--runtime", arguments.runtimes, "A peer; may be repeated")
-        ->check(CLI::IsMember(PeerNames()));
+        ->check(CLI::IsMember(BenchRuntimeNames()));
+    command.add_flag("--peers", arguments.four_peers,
+                     "ONNX Runtime, OpenVINO, XNNPACK and llama.cpp as peers");
     command
         .add_option("--python", arguments.python,
                     Format("The Python that has them [{}]", DefaultPython()))
@@ -317,6 +330,16 @@ class Parser {
     command.add_option("--seed", arguments.seed, "For the random shapes")
         ->needs(random)
         ->capture_default_str();
+    command.add_option("--shape", arguments.shapes, "This product at both levels; may be repeated")
+        ->type_name("MxKxN")
+        ->excludes(quick);
+    auto* ids = command.add_option("--point", arguments.ids, "This point; may be repeated")
+                    ->type_name("ID")
+                    ->excludes(quick);
+    command.add_option("--threads", arguments.threads, "A list of thread counts [1 and all]")
+        ->delimiter(',')
+        ->check(CLI::Range(1, 1024))
+        ->excludes(ids);
     command.add_option("--filter", arguments.filter, "Only this class, or the points that match")
         ->type_name("GLOB");
     command.add_option("--json", arguments.json, "Write every figure to a file")->type_name("FILE");

@@ -15,25 +15,47 @@ namespace {
 
 // A runtime for which we ship an adapter.
 struct BuiltInAdapter {
-  std::string_view name;    // `--runtime` takes this.
-  std::string_view script;  // It lies in conformance/adapters.
-  std::string_view plugin;  // If this is set, the script gets this library as its option `plugin`.
+  std::string_view name;  // `--runtime` takes this.
+  // This names the script, SCRIPT_adapter.py in conformance/adapters, and the reproducers' driver.
+  std::string_view script;
+  std::string_view plugin;   // If this is set, the script gets this library as its option `plugin`.
+  bool timing_only = false;  // It reads only the models of `nbits bench`.
 };
 
 constexpr BuiltInAdapter kBuiltInAdapters[] = {
-    {"onnxruntime", "onnxruntime_adapter.py"},
-    {"onnxruntime-nbits", "onnxruntime_adapter.py", "bindings/onnxruntime/libnbits_onnxruntime.so"},
-    {"openvino", "openvino_adapter.py"},
-    {"tract", "tract_adapter.py"},
-    {"backend", "backend_adapter.py"},
+    {"onnxruntime", "onnxruntime"},
+    {"onnxruntime-nbits", "onnxruntime", "bindings/onnxruntime/libnbits_onnxruntime.so"},
+    {"openvino", "openvino"},
+    {"opencv", "opencv"},
+    {"tract", "tract"},
+    {"backend", "backend"},
+    {.name = "xnnpack", .script = "xnnpack", .timing_only = true},
+    {.name = "llama.cpp", .script = "llama_cpp", .timing_only = true},
+    {.name = "nbits-python", .script = "nbits_python", .timing_only = true},
 };
 
+Path Absolute(const Path& path) {
+  std::error_code error;
+  return std::filesystem::absolute(path, error);
+}
+
+const BuiltInAdapter& AdapterOf(const RuntimeChoice& choice) {
+  return *std::ranges::find(kBuiltInAdapters, choice.name, &BuiltInAdapter::name);
+}
+
+// A user's adapter gets its options in the environment, as NBITS_THREADS and the like.
+Result<conformance::Options> AdapterEnvironment(const RuntimeChoice& choice) {
+  conformance::Options variables = {{"ORT_DISABLE_TELEMETRY", "1"}};
+  for (const auto& [key, value] : NBITS_TRY(choice.ParsedOptions()))
+    variables["NBITS_" + absl::AsciiStrToUpper(key)] = value;
+  return variables;
+}
+
 Result<std::vector<std::string>> BuiltInCommand(const RuntimeChoice& choice) {
-  const BuiltInAdapter& adapter =
-      *std::ranges::find(kBuiltInAdapters, choice.name, &BuiltInAdapter::name);
+  const BuiltInAdapter& adapter = AdapterOf(choice);
   std::vector<std::string> command = {
-      choice.python.empty() ? DefaultPython() : choice.python, "-B",
-      NBITS_TRY(FindResource(Format("conformance/adapters/{}", adapter.script)))};
+      choice.Python(), "-B",
+      NBITS_TRY(FindResource(Format("conformance/adapters/{}_adapter.py", adapter.script)))};
   if (!adapter.plugin.empty()) {
     command.push_back("plugin=" + NBITS_TRY(FindResource(adapter.plugin)).string());
   }
@@ -41,15 +63,13 @@ Result<std::vector<std::string>> BuiltInCommand(const RuntimeChoice& choice) {
   return command;
 }
 
-// A user's adapter gets its options in the environment, as NBITS_THREADS and the like.
 Result<std::vector<std::string>> ShellCommand(const RuntimeChoice& choice) {
   // The path lets an adapter in Python find nbits_adapter.
   const std::string_view prelude =
       R"(export PYTHONPATH="${PYTHONPATH:+$PYTHONPATH:}$1" PYTHONDONTWRITEBYTECODE=1; shift; )";
-  std::vector<std::string> command = {"/usr/bin/env", "ORT_DISABLE_TELEMETRY=1"};
-  for (const auto& [key, value] : NBITS_TRY(choice.ParsedOptions())) {
-    command.push_back(Format("NBITS_{}={}", absl::AsciiStrToUpper(key), value));
-  }
+  std::vector<std::string> command = {"/usr/bin/env"};
+  for (const auto& [name, value] : NBITS_TRY(AdapterEnvironment(choice)))
+    command.push_back(Format("{}={}", name, value));
   command.insert(command.end(), {"/bin/sh", "-c", std::string(prelude) + choice.adapter, "sh",
                                  NBITS_TRY(FindResource("conformance/adapters"))});
   return command;
@@ -57,9 +77,11 @@ Result<std::vector<std::string>> ShellCommand(const RuntimeChoice& choice) {
 
 }  // namespace
 
-std::vector<std::string> PeerNames() {
+std::vector<std::string> PeerNames(bool for_timing) {
   std::vector<std::string> names;
-  for (const BuiltInAdapter& adapter : kBuiltInAdapters) names.emplace_back(adapter.name);
+  for (const BuiltInAdapter& adapter : kBuiltInAdapters) {
+    if (for_timing || !adapter.timing_only) names.emplace_back(adapter.name);
+  }
   return names;
 }
 
@@ -67,11 +89,6 @@ RuntimeChoice RuntimeChoice::With(std::string_view key, std::string_view value) 
   RuntimeChoice choice = *this;
   choice.options.push_back(Format("{}={}", key, value));
   return choice;
-}
-
-bool RuntimeChoice::RunsOurKernels() const {
-  const auto* found = std::ranges::find(kBuiltInAdapters, name, &BuiltInAdapter::name);
-  return found != std::end(kBuiltInAdapters) && !found->plugin.empty();
 }
 
 Result<conformance::Options> RuntimeChoice::ParsedOptions() const {
@@ -122,6 +139,36 @@ Result<std::unique_ptr<conformance::Runtime>> RuntimeChoice::Make(double default
     return Fail("--python is given for {}, expected it with another --runtime", name);
   return conformance::OwnRuntime::Create(name, parsed);
 }
+
+Result<std::optional<conformance::Driver>> RuntimeChoice::MakeDriver() const {
+  if (!outputs.empty() || !kernel_host.empty() || kernel_socket) return std::nullopt;
+  const Path adapters = NBITS_TRY(FindResource("conformance/adapters"));
+  conformance::Driver driver = {adapters / "reproduce", "", NBITS_TRY(ParsedOptions())};
+  if (timeout) driver.timeout_seconds = *timeout;
+  auto& settings = driver.settings;
+  if (!kernel.empty()) {
+    driver.name = "kernel";
+    settings["library"] = Absolute(kernel);
+  } else if (!adapter.empty()) {
+    driver.name = "adapter";
+    settings = NBITS_TRY(AdapterEnvironment(*this));
+    settings["command"] = Format(R"(export PYTHONPATH="${{PYTHONPATH:+$PYTHONPATH:}}"{}; {})",
+                                 ShellWord(adapters), adapter);
+  } else if (ours()) {
+    driver.name = "own";
+    settings["runtime"] = name;
+  } else {
+    driver.name = AdapterOf(*this).script;
+    if (const std::string_view plugin = AdapterOf(*this).plugin; !plugin.empty())
+      settings.emplace("plugin", NBITS_TRY(FindResource(plugin)));
+    // A plug-in that is no file is the name of a package.
+    if (settings.contains("plugin") && Exists(settings["plugin"]))
+      settings["plugin"] = Absolute(settings["plugin"]);
+  }
+  return driver;
+}
+
+std::string RuntimeChoice::Python() const { return python.empty() ? DefaultPython() : python; }
 
 std::vector<std::string> RuntimeChoice::Arguments() const {
   std::vector<std::string> arguments;

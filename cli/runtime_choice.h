@@ -8,13 +8,14 @@
 #include <string_view>
 #include <vector>
 
+#include "conformance/reports/reproducer.h"
 #include "conformance/run/adapter.h"
 #include "conformance/run/own.h"
 
 namespace nbits::cli {
 
-// Returns the names of the runtimes for which we ship an adapter.
-std::vector<std::string> PeerNames();
+// Returns the names of the runtimes for which we ship an adapter. Some of them can only be timed.
+std::vector<std::string> PeerNames(bool for_timing = false);
 
 // The runtime is the one that `name` stands for, unless `adapter`, `outputs` or `kernel` is set.
 struct RuntimeChoice {
@@ -35,12 +36,15 @@ struct RuntimeChoice {
   bool ours() const {
     return adapter.empty() && kernel.empty() && (name == "optimized" || name == "reference");
   }
-  // Says whether this is another runtime that has our kernels plugged into it.
-  bool RunsOurKernels() const;
   Result<conformance::Options> ParsedOptions() const;
   Result<std::unique_ptr<conformance::Runtime>> Make(double default_timeout = 60) const;
   Result<std::unique_ptr<conformance::Adapter>> MakeAdapter(double default_timeout) const;
   Result<std::unique_ptr<conformance::TimedRuntime>> MakeKernel(double default_timeout) const;
+  // Returns how a reproducer calls this runtime, or nothing if it runs on another machine or in
+  // the caller's own process.
+  Result<std::optional<conformance::Driver>> MakeDriver() const;
+  // Returns the Python that has the runtime.
+  std::string Python() const;
 
   // Returns the arguments that make this choice.
   std::vector<std::string> Arguments() const;

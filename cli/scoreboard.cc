@@ -11,10 +11,8 @@ Result<int> Scoreboard(const ScoreboardArguments& arguments) {
   NBITS_TRY(CheckOutputs({arguments.html},
                          {.files = {arguments.reports.begin(), arguments.reports.end()}}));
   std::vector<conformance::Scorecard> cards;
-  for (const std::string& path : arguments.reports) {
-    const MappedFile file = NBITS_TRY(MapFile(path));
-    cards.push_back(NBITS_TRY(Within(path, conformance::Scorecard::Parse(file.text()))));
-  }
+  for (const std::string& path : arguments.reports)
+    cards.push_back(NBITS_TRY(conformance::Scorecard::Read(path)));
   std::cout << Layout(conformance::ScoreboardTable(cards)) << "\n";
   for (const conformance::Scorecard& card : cards) {
     std::cout << Format("{}; {}\n", card.runtime.ToString(), OneLine(card.circumstances));

@@ -1,16 +1,20 @@
 """ONNX Runtime.
 
 Options: provider, threads, optimization (disable, basic, extended or all), provider.KEY for an
-option of the provider, and any dotted session configuration key. With plugin, the path of a
-library, the provider is the one that it holds.
+option of the provider, and any dotted session configuration key. With plugin, which is the path of
+a library or the name of a package that has one, the provider is the one that it holds. With
+io_binding=1 the input and the outputs are bound once, which is the fastest way to repeat a call.
 """
 
 import ctypes
+import functools
+import importlib
 import os
+import platform
 from collections.abc import Iterator
 from typing import Any
 
-from nbits_adapter import Array, Run, give_up, needs, options, serve
+from nbits_adapter import Array, Bound, Run, give_up, needs, options, runner, serve
 
 with needs("onnxruntime"):
     import numpy as np
@@ -30,6 +34,9 @@ BFLOAT16 = onnx.helper.tensor_dtype_to_np_dtype(onnx.TensorProto.BFLOAT16)
 def register_plugin() -> list[Any]:
     """The devices that the library adds."""
     path = SETTINGS["plugin"]
+    if path.isidentifier() and not os.path.exists(path):
+        with needs(path):
+            path = importlib.import_module(path).get_library_path()
     built_in = {device.ep_name for device in getattr(ort, "get_ep_devices", list)()}
     try:
         ort.register_execution_provider_library("plugin", os.path.realpath(path))
@@ -52,7 +59,7 @@ def check_settings() -> None:
             give_up(f"{key} is '{value}', expected one of {', '.join(choices[key])}")
         if key == "threads" and not value.isdecimal():
             give_up(f"threads is '{value}', expected a number")
-        if key not in [*choices, "threads", "plugin"] and "." not in key:
+        if key not in [*choices, "threads", "plugin", "io_binding"] and "." not in key:
             give_up(
                 f"found the option {key}, expected {', '.join(choices)}, threads, plugin or a.key"
             )
@@ -141,10 +148,20 @@ def load(model: str) -> Run:
         values = {name: to_value(array) for name, array in inputs.items()}
         return map(to_array, session.run_with_ort_values(names, values))
 
-    return run
+    def bind(given: Array) -> Bound:
+        binding = session.io_binding()
+        binding.bind_ortvalue_input(session.get_inputs()[0].name, to_value(given))
+        for name in names:
+            binding.bind_output(name)
+        call = functools.partial(session.run_with_iobinding, binding)
+        return call, lambda: map(to_array, binding.get_outputs())
+
+    return runner(bind) if SETTINGS.get("io_binding") == "1" else run
 
 
 if __name__ == "__main__":
     check_settings()
     PLUGIN_DEVICES = register_plugin() if "plugin" in SETTINGS else []
+    if platform.machine() != "x86_64":
+        SETTINGS["machine"] = platform.machine()  # Under an emulator the host's CPU says nothing.
     serve(load, "onnxruntime", ort.__version__, SETTINGS)

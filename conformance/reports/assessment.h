@@ -33,7 +33,13 @@ struct Assessment {
   std::vector<SkippedNode> skipped;      // An audit could not make cases of these nodes.
   std::vector<std::string> not_reached;  // See reach.h.
   std::string next_command;              // This command reaches further, if any does.
+  std::string rerun;                     // This command repeats the run, without its filters.
 };
+
+// Returns the command that runs one case alone, from a run's `rerun`.
+inline std::string RerunCommand(std::string_view rerun, std::string_view id) {
+  return Format("{} --filter {}", rerun, id);
+}
 
 }  // namespace nbits::conformance
 

@@ -5,12 +5,16 @@
 #include <set>
 #include <vector>
 
+#include "conformance/reports/assessment.h"
 #include "conformance/reports/markup.h"
 
 namespace nbits::conformance {
 namespace {
 
 constexpr size_t kMostIdsShown = 200;
+// So many new findings start unfolded, and so many have a line above the matrix.
+constexpr size_t kMostOpen = 2;
+constexpr size_t kMostAboveMatrix = 8;
 
 constexpr std::string_view kHead = R"(<!DOCTYPE html>
 <html lang="en"><meta charset="utf-8">
@@ -32,9 +36,17 @@ table { border-collapse: collapse; width: 100%; font-size: 13px; }
 th, td { padding: .25rem .6rem; text-align: left; border-bottom: 1px solid #e6e9ed; }
 th { white-space: nowrap; } tbody th { font-weight: 400; width: 1%; }
 td.wrong, td.crashed, td.timeout { background: color-mix(in srgb, var(--c) 9%, white); }
-section { display: flex; flex-wrap: wrap; gap: 1rem; border-left: 5px solid var(--c);
-          background: #f6f8fa; padding: .5rem .8rem; margin: .6rem 0; }
-section > div { flex: 1 1 24rem; min-width: 0; }
+summary { cursor: pointer; }
+.status { border-left: 5px solid var(--c); background: color-mix(in srgb, var(--c) 10%, white);
+          padding: .5rem .8rem; margin: .8rem 0; font-size: 17px; }
+.finding { border-left: 5px solid var(--c); background: #f6f8fa; padding: .35rem .8rem; margin: .4rem 0; }
+.finding:not([open]) > summary { white-space: nowrap; overflow: hidden; text-overflow: ellipsis; }
+.finding > summary { overflow-wrap: anywhere; }
+.finding > div { display: flex; flex-wrap: wrap; gap: 1rem; }
+.finding > div > div { flex: 1 1 24rem; min-width: 0; }
+.fold { margin: 1rem 0; } .fold > summary { font-weight: 600; }
+.command { display: block; background: #fff; border: 1px solid #d8dee4; padding: .25rem .5rem;
+           margin: .3rem 0; user-select: all; }
 figure { margin: .3rem 0 0; width: 260px; } svg { max-width: 260px; background: #dde2e8; display: block; }
 </style>
 )";
@@ -99,25 +111,115 @@ std::string Picture(const std::vector<std::string>& map) {
       path);
 }
 
-std::string Section(const Scorecard::Group& group) {
-  std::string html = Format(R"(<section class="{0}"><div><p><b>{0}, {1}</b>{2}{3}</p>)",
-                            Name(group.verdict), Counted(group.ids.size(), "case"),
-                            group.cause.empty() ? "" : ": ", Escaped(group.cause));
-  if (!group.commonality.empty()) html += Format("<p>{}</p>", Escaped(group.commonality));
-  html += Format(
-      R"(<p class="note"><code>{}</code>: {}</p><details><summary class="note">Cases</summary>)",
-      Escaped(group.ids[0]), Escaped(OneLine(group.message, 400)));
-  for (const std::string& id : group.ids | std::views::take(kMostIdsShown))
-    html += Format("<code>{}</code><br>", Escaped(id));
-  if (group.ids.size() > kMostIdsShown)
-    html += Format("and {} more", group.ids.size() - kMostIdsShown);
-  return html + Format("</details></div>{}</section>\n", Picture(group.map));
+using Groups = std::vector<Scorecard::Group>;
+
+// These are the groups of a run by how much they matter. A group that is only partly known is
+// split.
+struct Failures {
+  explicit Failures(const Scorecard& card) {
+    for (const Scorecard::Group& group : card.groups) {
+      for (const bool listed : {false, true}) {
+        Scorecard::Group part = group;
+        std::erase_if(part.ids, [&](const auto& id) { return card.cases.at(id).known != listed; });
+        if (part.ids.empty()) continue;
+        const bool refusal = group.verdict == Verdict::kUnsupported;
+        (refusal ? (listed ? known_refusals : new_refusals) : (listed ? known : fresh))
+            .push_back(std::move(part));
+      }
+    }
+  }
+
+  Groups fresh;
+  Groups new_refusals;
+  Groups known;
+  Groups known_refusals;
+};
+
+size_t CountCases(std::span<const Scorecard::Group> groups) {
+  size_t count = 0;
+  for (const Scorecard::Group& group : groups) count += group.ids.size();
+  return count;
 }
 
-std::string Failures(const Scorecard& card, std::string_view heading) {
-  if (card.groups.empty()) return "";
-  return Format("<h2>{}</h2>\n{}", Escaped(heading),
-                Join(card.groups | std::views::transform(Section), ""));
+std::string IdList(const std::vector<std::string>& ids) {
+  std::string html;
+  for (const std::string& id : ids | std::views::take(kMostIdsShown))
+    html += Format("<code>{}</code><br>", Escaped(id));
+  if (ids.size() > kMostIdsShown) html += Format("and {} more", ids.size() - kMostIdsShown);
+  return html;
+}
+
+// A group is one line, which unfolds to its plainest case.
+std::string Section(const Scorecard& card, const Scorecard::Group& group, bool open) {
+  const std::string& id = group.ids[0];
+  const Scorecard::Row& example = card.cases.at(id);
+  const std::string gist = !group.cause.empty()         ? group.cause
+                           : !group.commonality.empty() ? group.commonality
+                                                        : id;
+  std::string html = Format(
+      R"(<details class="finding {0}"{1}><summary><b>{0}, {2}</b>: {3}</summary><div><div>)",
+      Name(group.verdict), open ? " open" : "", Counted(group.ids.size(), "case"), Escaped(gist));
+  if (!group.cause.empty() && !group.commonality.empty())
+    html += Format("<p>{}</p>", Escaped(group.commonality));
+  if (example.known && !example.reason.empty())
+    html += Format("<p>Listed as: {}</p>", Escaped(example.reason));
+  html += Format(R"(<p class="note"><code>{}</code>: {}</p>)", Escaped(id),
+                 Escaped(OneLine(example.message, 400)));
+  if (!card.rerun.empty())
+    html += Format(R"(<code class="command">{}</code>)", Escaped(RerunCommand(card.rerun, id)));
+  if (group.ids.size() > 1) {
+    html += Format(R"(<details><summary class="note">All cases</summary>{}</details>)",
+                   IdList(group.ids));
+  }
+  return html + Format("</div>{}</div></details>\n", Picture(example.map));
+}
+
+std::string Fold(std::string_view heading, const Scorecard& card,
+                 std::span<const Scorecard::Group> groups) {
+  if (groups.empty()) return "";
+  std::string html = Format(R"(<details class="fold"><summary>{}: {} in {}</summary>)", heading,
+                            Counted(CountCases(groups), "case"), Counted(groups.size(), "group"));
+  for (const Scorecard::Group& group : groups) html += Section(card, group, /*open=*/false);
+  return html + "</details>\n";
+}
+
+// Shows what a list of known failures does not expect.
+std::string News(const Scorecard& card, const Failures& failures, size_t most_open) {
+  const std::span fresh(failures.fresh);
+  const size_t shown = std::min(fresh.size(), kMostAboveMatrix);
+  std::string html;
+  for (size_t i = 0; i < shown; ++i) html += Section(card, fresh[i], i < most_open);
+  html += Fold("More new failures", card, fresh.subspan(shown)) +
+          Fold("New refusals", card, failures.new_refusals);
+  if (card.stale.empty()) return html;
+  return html +
+         Format(
+             R"(<details class="fold" open><summary>The list of known failures is out of date</summary>{}</details>)",
+             IdList(card.stale));
+}
+
+std::string Known(const Scorecard& card, const Failures& failures) {
+  return Fold("Known failures", card, failures.known) +
+         Fold("Known refusals", card, failures.known_refusals);
+}
+
+// Says in a sentence why the run ended as it did.
+std::string Banner(const Scorecard& card, const Failures& failures) {
+  std::vector<std::string> news;
+  if (const size_t count = CountCases(failures.fresh))
+    news.push_back(Counted(count, "new failure"));
+  if (const size_t count = CountCases(failures.new_refusals))
+    news.push_back(Counted(count, "new refusal"));
+  if (!card.stale.empty()) news.emplace_back("the list of known failures is out of date");
+  const size_t known = CountCases(failures.known) + CountCases(failures.known_refusals);
+  if (news.empty()) {
+    news.emplace_back(!card.as_expected ? "no case earned a pass, so this run shows nothing"
+                      : known > 0       ? "nothing is new"
+                                        : "every case passed");
+  }
+  return Format(R"(<p class="status {}"><b>{}:</b> {}{}.</p>)", card.as_expected ? "pass" : "wrong",
+                card.as_expected ? "As expected" : "Failed", Join(news, ", "),
+                known > 0 ? Format("; {} known", known) : "");
 }
 
 std::string Overview(const Scorecard& card) {
@@ -138,7 +240,15 @@ std::string OneRun(const Scorecard& card) {
   }
   std::vector<FeatureRow> features = FeaturesOf({&card, 1});
   std::erase_if(features, [](const FeatureRow& f) { return f.name == feature::kBits.name; });
-  return Overview(card) + Failures(card, "Failures by cause") + Matrices(features, columns);
+  const Failures failures(card);
+  std::string html = Banner(card, failures) + Overview(card);
+  if (const std::string news = News(card, failures, kMostOpen); !news.empty())
+    html += "<h2>New</h2>\n" + news;
+  html += Matrices(features, columns);
+  if (const std::string known = Known(card, failures); !known.empty())
+    html += "<h2>Known</h2>\n" + known;
+  if (card.not_reached.empty()) return html;
+  return html + Format("<h2>Not reached</h2><p>{}.</p>", Escaped(Join(card.not_reached, "; ")));
 }
 
 std::string Scoreboard(std::span<const Scorecard> cards) {
@@ -147,7 +257,11 @@ std::string Scoreboard(std::span<const Scorecard> cards) {
   std::vector<Column> columns;
   for (const Scorecard& card : cards) {
     overviews += Format("<h3>{}</h3>{}", Escaped(card.Title()), Overview(card));
-    failures += Failures(card, card.Title() + ": failures by cause");
+    if (!card.groups.empty()) {
+      const Failures of_card(card);
+      failures += Format("<h2>{}: failures by cause</h2>\n{}{}", Escaped(card.Title()),
+                         News(card, of_card, /*most_open=*/0), Known(card, of_card));
+    }
     columns.push_back(
         {card.Title(), [&](const FeatureRow& f) { return TallyAt(card.features, f); }});
   }

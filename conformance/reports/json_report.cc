@@ -89,6 +89,7 @@ std::string JsonReport(const Assessment& assessment) {
   if (!report.sweep.values.empty()) {
     json["sweep"] = {{"setting", report.sweep.setting}, {"values", report.sweep.values}};
   }
+  if (!assessment.rerun.empty()) json["rerun"] = assessment.rerun;
   if (report.left_out > 0) json["left_out"] = report.left_out;
   for (const auto& [label, reason] : assessment.skipped) {
     json["skipped_nodes"].push_back({{"node", label}, {"reason", reason}});

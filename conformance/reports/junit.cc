@@ -1,5 +1,6 @@
 #include "conformance/reports/junit.h"
 
+#include <ranges>
 #include <vector>
 
 #include "conformance/reports/markup.h"
@@ -12,18 +13,23 @@ struct TestCases {
   size_t tests = 0;
   size_t failures = 0;
   size_t skipped = 0;
+  double total_seconds = 0;
 
-  void Add(std::string_view group, std::string_view name, std::string_view content = "") {
+  void Add(std::string_view group, std::string_view name, std::string_view content,
+           double seconds = 0) {
     ++tests;
-    xml += Format("<testcase classname=\"nbits.{}\" name=\"{}\">{}</testcase>\n", Escaped(group),
-                  Escaped(name), content);
+    total_seconds += seconds;
+    xml += Format("<testcase time=\"{:.6f}\" classname=\"nbits.{}\" name=\"{}\">{}</testcase>\n",
+                  seconds, Escaped(group), Escaped(name), content);
   }
 
   std::string Failure(std::string_view type, std::string_view message,
-                      std::string_view details = "") {
+                      std::vector<std::string> details = {}) {
     ++failures;
+    std::erase(details, "");
     return Format(R"(<failure type="{}" message="{}">{}</failure>)", type,
-                  Escaped(OneLine(message, 2000)), Escaped(details));
+                  Escaped(OneLine(message, 2000)),
+                  Join(details | std::views::transform(Escaped), "\n"));
   }
 
   std::string Skipped(std::string_view message) {
@@ -48,14 +54,18 @@ std::string JUnitReport(const Assessment& assessment) {
     const KnownFailure* listed = assessment.known.Find(result.entry.info.id);
     std::string content;
     if (!assessment.known.Expects(result)) {
+      const std::string rerun =
+          assessment.rerun.empty()
+              ? ""
+              : "To rerun: " + RerunCommand(assessment.rerun, result.entry.info.id);
       content = result.verdict == Verdict::kPass
-                    ? cases.Failure("stale", "passes, but is listed as a known failure")
-                    : cases.Failure(Name(result.verdict), result.message, diagnoses[i]);
+                    ? cases.Failure("stale", "passes, but is listed as a known failure", {rerun})
+                    : cases.Failure(Name(result.verdict), result.message, {diagnoses[i], rerun});
     } else if (result.verdict != Verdict::kPass) {
       content = cases.Skipped(Format("known to be {}: {}", listed->Expectation(), listed->reason));
     }
     cases.Add(result.entry.info.group.empty() ? "cases" : result.entry.info.group,
-              result.entry.info.id, content);
+              result.entry.info.id, content, result.seconds);
   }
   for (const KnownFailure& entry : assessment.unused) {
     cases.Add("known-failures", entry.pattern, cases.Failure("stale", "matches no case"));
@@ -68,13 +78,14 @@ std::string JUnitReport(const Assessment& assessment) {
   }
   return Format(R"(<?xml version="1.0" encoding="UTF-8"?>
 <testsuites>
-<testsuite name="nbits {}" tests="{}" failures="{}" errors="0" skipped="{}">
+<testsuite name="nbits {}" tests="{}" failures="{}" errors="0" skipped="{}" time="{:.6f}">
 <properties><property name="runtime" value="{}"/><property name="cpu" value="{}"/></properties>
 {}</testsuite>
 </testsuites>
 )",
                 Escaped(assessment.SuiteAndShard()), cases.tests, cases.failures, cases.skipped,
-                Escaped(report.runtime.ToString()), Escaped(CpuName()), cases.xml);
+                cases.total_seconds, Escaped(report.runtime.ToString()), Escaped(CpuName()),
+                cases.xml);
 }
 
 }  // namespace nbits::conformance

@@ -46,9 +46,8 @@ Result<Verdict> ParseVerdict(const std::string& name) {
 double Number(const std::string& text) { return std::strtod(text.c_str(), nullptr); }
 
 void Count(const Json& c, Verdict verdict, Scorecard& card) {
-  const auto count = [&](Tally& tally) { ++tally.counts[std::to_underlying(verdict)]; };
-  count(card.all);
-  if (c.at("class") != "valid") return count(card.invalid);
+  card.all.Add(verdict);
+  if (c.at("class") != "valid") return card.invalid.Add(verdict);
   const Parameters parameters = c.value("parameters", Parameters());
   const auto parameter = [&](std::string_view name) {
     const auto found = parameters.find(std::string(name));
@@ -61,12 +60,46 @@ void Count(const Json& c, Verdict verdict, Scorecard& card) {
       row.value = feature::kScalesSource.Text(Source::kAbsent);
     if (name == feature::kBlockSize.name && Number(row.value) >= kLargeBlock)
       row.value = Format("{}+", kLargeBlock);
-    count(card.features[row]);
-    count(card.by_bits[{row, parameter(feature::kBits.name)}]);
+    card.features[row].Add(verdict);
+    card.by_bits[{row, parameter(feature::kBits.name)}].Add(verdict);
   }
 }
 
-Result<Scorecard> Read(const Json& json) {
+Status ReadCase(const Json& c, Scorecard& card) {
+  const std::string id = c.at("id");
+  Scorecard::Row row = {NBITS_TRY(ParseVerdict(c.at("verdict"))), c.value("message", "")};
+  if (c.contains("mismatch")) row.map = c.at("mismatch").at("map");
+  if (c.contains("known")) {
+    row.known = c.at("known").at("holds");
+    row.reason = c.at("known").at("reason");
+    if (!row.known && row.verdict == kPass) card.stale.push_back(id + " now passes");
+  }
+  Count(c, row.verdict, card);
+  if (card.cases.emplace(id, std::move(row)).second) return {};
+  return Fail("the case {} is listed twice, expected once", OneLine(id));
+}
+
+// Each failure must be in exactly one group, or a page or a comparison would leave it out.
+Status ReadGroups(const Json& findings, Scorecard& card) {
+  std::set<std::string> left;
+  for (const auto& [id, row] : card.cases) {
+    if (row.verdict != kPass) left.insert(id);
+  }
+  for (const Json& finding : findings) {
+    const Scorecard::Group& group = card.groups.emplace_back(
+        Scorecard::Group{NBITS_TRY(ParseVerdict(finding.at("verdict"))), finding.at("cause"),
+                         finding.at("commonality"), finding.at("cases")});
+    if (group.ids.empty()) return Fail("a finding has no cases, expected at least one");
+    for (const std::string& id : group.ids) {
+      if (left.erase(id) == 0)
+        return Fail("a finding has {}, expected a failure that no other has", OneLine(id));
+    }
+  }
+  if (left.empty()) return {};
+  return Fail("the failure {} is in no finding, expected it in one", OneLine(*left.begin()));
+}
+
+Result<Scorecard> ReadCard(const Json& json) {
   if (json.at("format") != kReportFormat) {
     return Fail("the format is {}, expected {}; a newer nbits may read it",
                 OneLine(json.at("format").dump(), 40), kReportFormat);
@@ -85,22 +118,13 @@ Result<Scorecard> Read(const Json& json) {
     card.circumstances +=
         Format(", {} not audited", Counted(json.at("skipped_nodes").size(), "node"));
   }
-  std::map<std::string, const Json*> by_id;
-  for (const Json& c : json.at("cases")) {
-    Count(c, NBITS_TRY(ParseVerdict(c.at("verdict"))), card);
-    by_id[c.at("id")] = &c;
-  }
-  for (const Json& finding : json.at("findings")) {
-    Scorecard::Group group = {NBITS_TRY(ParseVerdict(finding.at("verdict"))), finding.at("cause"),
-                              finding.at("commonality"), finding.at("cases")};
-    if (group.ids.empty() || !by_id.contains(group.ids[0])) {
-      return Fail("a finding does not begin with one of the cases, expected that it does");
-    }
-    const Json& example = *by_id[group.ids[0]];
-    group.message = example.value("message", "");
-    if (example.contains("mismatch")) group.map = example.at("mismatch").at("map");
-    card.groups.push_back(std::move(group));
-  }
+  card.rerun = json.value("rerun", "");
+  card.as_expected = json.value("as_expected", false);
+  card.not_reached = json.value("not_reached", std::vector<std::string>());
+  for (const Json& c : json.at("cases")) NBITS_TRY(ReadCase(c, card));
+  for (const std::string& pattern : json.value("unused_known_failures", std::vector<std::string>()))
+    card.stale.push_back(pattern + " matches no case");
+  NBITS_TRY(ReadGroups(json.at("findings"), card));
   return card;
 }
 
@@ -125,13 +149,25 @@ std::string Tally::ToString() const {
 
 Result<Scorecard> Scorecard::Parse(std::string_view json_report) {
   const Json json = NBITS_TRY(ParseJson(json_report));
-  return Reading("a report that --json wrote", [&] { return Read(json); });
+  return Reading("a report that --json wrote", [&] { return ReadCard(json); });
+}
+
+Result<Scorecard> Scorecard::Read(const Path& path) {
+  const MappedFile file = NBITS_TRY(MapFile(path));
+  return Within(path.string(), Parse(file.text()));
 }
 
 // Some versions go on with a build number and a commit.
 std::string Scorecard::Title() const {
-  return OneLine(
-      Format("{} {}", runtime.name, runtime.version.substr(0, runtime.version.find('-'))), 60);
+  std::string title =
+      Format("{} {}", runtime.name, runtime.version.substr(0, runtime.version.find('-')));
+  // These settings tell one runtime on several devices apart.
+  for (const char* key : {"provider", "device", "machine"}) {
+    const auto setting = runtime.settings.find(key);
+    if (setting == runtime.settings.end() || setting->second.starts_with("CPU")) continue;
+    title += " " + setting->second.substr(0, setting->second.find("ExecutionProvider"));
+  }
+  return OneLine(title, 60);
 }
 
 std::vector<FeatureRow> FeaturesOf(std::span<const Scorecard> cards) {

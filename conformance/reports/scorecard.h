@@ -20,6 +20,7 @@ namespace nbits::conformance {
 struct Tally {
   std::array<size_t, std::size(kVerdictNames)> counts = {};
 
+  void Add(Verdict verdict) { ++counts[std::to_underlying(verdict)]; }
   size_t total() const;
   // Returns the most serious of the verdicts that occur.
   Verdict worst() const;
@@ -37,20 +38,31 @@ struct FeatureRow {
 
 struct Scorecard {
   static Result<Scorecard> Parse(std::string_view json_report);
+  static Result<Scorecard> Read(const Path& path);
+
+  struct Row {
+    Verdict verdict;
+    std::string message;
+    std::vector<std::string> map;  // This is the picture of the wrong elements, if there are any.
+    bool known = false;            // A list of known failures expects this verdict,
+    std::string reason;            // and gives this reason.
+  };
 
   // A group is a finding of the diagnosis: the failures that have one verdict and one cause.
   struct Group {
     Verdict verdict;
     std::string cause;
     std::string commonality;
-    std::vector<std::string> ids;
-    // The message and the picture of the wrong elements are those of the first case.
-    std::string message;
-    std::vector<std::string> map;
+    std::vector<std::string> ids;  // The plainest case is first.
   };
 
   RuntimeInfo runtime;
   std::string circumstances;  // This names the suite, the profile, the CPU and any shard.
+  std::string rerun;          // See Assessment. A report of 0.1.0 has none.
+  bool as_expected = false;
+  std::vector<std::string> not_reached;
+  std::vector<std::string> stale;    // These say where the list of known failures is out of date.
+  std::map<std::string, Row> cases;  // The key is the id.
   Tally all;
   Tally invalid;                         // This counts the malformed and outside cases.
   std::map<FeatureRow, Tally> features;  // This counts the valid cases that have each feature.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <chrono>
 #include <map>
 #include <mutex>
 #include <new>
@@ -75,8 +76,7 @@ Status CheckAnswered(const Case& c, const std::vector<Outcome>& outcomes, const 
 // refusal, so a refusal must not take the place of another failure.
 void KeepWorse(CaseResult& kept, CaseResult other) {
   const auto gravity = [](const CaseResult& result) {
-    if (result.verdict == Verdict::kPass) return result.refused ? 1 : 0;
-    return result.verdict == Verdict::kUnsupported ? 2 : 3;
+    return std::pair(Gravity(result.verdict), result.verdict == Verdict::kPass && result.refused);
   };
   if (gravity(other) > gravity(kept)) kept = std::move(other);
 }
@@ -279,9 +279,12 @@ Result<Report> RunSuite(const Suite& suite, const std::vector<std::string>& patt
   const auto job = [&]() -> Status {
     const Runtimes runtimes = NBITS_TRY(MakeRuntimes(make_runtime, options));
     for (size_t i = next++; i < entries.size(); i = next++) {
+      const auto start = std::chrono::steady_clock::now();
       report.results[i] = NBITS_TRY(
           sweeping ? RunSwept(entries[i], runtimes, options)
                    : RunEntry(entries[i], *runtimes[0], options.profile, options.repeats));
+      report.results[i].seconds =
+          std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
       const std::scoped_lock lock(mutex);
       failed += report.results[i].verdict != Verdict::kPass;
       if (report.runtime.version.empty()) report.runtime = runtimes[0]->info();

@@ -21,6 +21,10 @@ enum class Verdict { kPass, kWrong, kUnsupported, kAccepted, kCrashed, kTimeout 
 inline constexpr std::string_view kVerdictNames[] = {"pass",     "wrong",   "unsupported",
                                                      "accepted", "crashed", "timeout"};
 inline std::string_view Name(Verdict verdict) { return kVerdictNames[std::to_underlying(verdict)]; }
+// Returns 0 for a pass, 1 for a refusal, and 2 for the other failures, which are all worse.
+inline int Gravity(Verdict verdict) {
+  return verdict == Verdict::kPass ? 0 : verdict == Verdict::kUnsupported ? 1 : 2;
+}
 
 struct CaseResult {
   Entry entry;
@@ -36,6 +40,7 @@ struct CaseResult {
   std::vector<std::vector<Tensor>> outputs;
   // In a sweep, the case failed under these values of the setting, and passed under the others.
   std::vector<std::string> failed_with;
+  double seconds = 0;  // In a suite, making the case, running it and judging it took this long.
 
   // Says whether this is a pass by a refusal, or by at least one element that was judged.
   bool Earned() const;
