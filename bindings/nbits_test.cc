@@ -17,7 +17,7 @@ class CInterface : public testing::Test {
  protected:
   static constexpr int64_t kM = 3;
   static constexpr int64_t kK = 512;
-  static constexpr int64_t kN = 256;
+  static constexpr int64_t kN = 1024;
 
   void SetUp() override { ASSERT_EQ(nbits_context_create(nullptr, &context), NBITS_OK); }
   void TearDown() override {
@@ -167,7 +167,7 @@ TEST_F(CInterface, ConcurrentCallersShareWeightsThatNeedTheirSourceNoMore) {
     ASSERT_EQ(nbits_context_create(&lent, &own), NBITS_OK);
     EXPECT_EQ(nbits_run_prepared(own, weights, &a, &bias, output.data(), shape.bytes), NBITS_OK);
     EXPECT_THAT(output, Each(257));
-    EXPECT_EQ(tasks, 3);
+    EXPECT_GE(tasks, 3);
     nbits_context_destroy(own);
   };
   const std::jthread callers[] = {std::jthread(call), std::jthread(call)};

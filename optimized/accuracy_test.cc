@@ -5,6 +5,7 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <numeric>
 #include <vector>
@@ -200,11 +201,11 @@ double RejectedShare(const MatMulValues& values, Isa isa) {
   real_review = isa.kernels().review;
   rejected = 0;
   Kernels counting = isa.kernels();
-  counting.review = [](const PanelLayout& layout, const uint8_t* head, std::span<RowNotes> rows,
-                       const float* outlier_sums, float* sums) {
-    const bool any = real_review(layout, head, rows, outlier_sums, sums);
-    rejected += std::ranges::count(rows, true, &RowNotes::rejected);
-    return any;
+  counting.review = [](const PanelLayout& layout, const uint8_t* head,
+                       std::span<const RowNotes> rows, const float* outlier_sums, float* sums) {
+    const uint32_t mask = real_review(layout, head, rows, outlier_sums, sums);
+    rejected += std::popcount(mask);
+    return mask;
   };
   Output(values.Pack(), Isa(isa.name(), &counting));
   return static_cast<double>(rejected * counting.panel_width) /

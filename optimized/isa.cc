@@ -11,7 +11,7 @@
 namespace nbits::optimized {
 
 // Each file in kernels/ is compiled once for each target, and fills in its part of the table. The
-// last three exist for one target each.
+// last four exist for one target each.
 #define NBITS_DECLARE(TARGET, NAMESPACE)      \
   namespace NAMESPACE {                       \
   void AddPanelKernels(Kernels& kernels);     \
@@ -20,6 +20,8 @@ namespace nbits::optimized {
   void AddGatherKernels(Kernels& kernels);    \
   void AddLoweringKernels(Kernels& kernels);  \
   void AddSafeguardKernels(Kernels& kernels); \
+  void AddThinKernels(Kernels& kernels);      \
+  void AddBfloat16Kernels(Kernels& kernels);  \
   void AddAvxVnniKernels(Kernels& kernels);   \
   void AddPairedKernels(Kernels& kernels);    \
   void AddAmxKernels(Kernels& kernels);       \
@@ -46,6 +48,7 @@ struct Table {
 struct CpuFeatures {
   bool avx_vnni = false;
   bool amx_int8 = false;
+  bool avx512_bf16 = false;
   bool amd = false;
 };
 
@@ -59,6 +62,7 @@ CpuFeatures DetectFeatures() {
   hwy::x86::Cpuid(kExtendedFeatures, 1, second);
   return {.avx_vnni = hwy::x86::IsBitSet(second[kEax], 4),
           .amx_int8 = hwy::x86::IsBitSet(first[kEdx], 25),
+          .avx512_bf16 = hwy::x86::IsBitSet(second[kEax], 5),
           .amd = hwy::x86::IsAMD()};
 #else
   return {};
@@ -80,6 +84,7 @@ void AddVariants([[maybe_unused]] const Table& base, [[maybe_unused]] const CpuF
   if (base.kernels.target != HWY_AVX3_DL) return;
   tables.push_back(
       base.With("AVX3_ZEN4", N_AVX3_DL::AddPairedKernels, cpu.amd ? kBeforeBase : kAfterBase));
+  if (cpu.avx512_bf16) N_AVX3_DL::AddBfloat16Kernels(tables.back().kernels);
   // Nobody gets AMX unasked, since it has been tested on an emulator only, and never timed.
   if (cpu.amx_int8) tables.push_back(base.With("AVX3_AMX", N_AVX3_DL::AddAmxKernels, kLast));
 #endif
@@ -90,18 +95,22 @@ std::vector<Table> SupportedTables() {
   std::vector<Table> tables;
   // Highway visits the baseline twice, so each target is struck off once it has its table.
   int64_t missing = hwy::SupportedTargets();
-#define NBITS_ADD(TARGET, NAMESPACE)               \
-  if (missing & (TARGET)) {                        \
-    missing &= ~(TARGET);                          \
-    Table table = {hwy::TargetName(TARGET)};       \
-    NAMESPACE::AddPanelKernels(table.kernels);     \
-    NAMESPACE::AddFloatKernels(table.kernels);     \
-    NAMESPACE::AddIntegerKernels(table.kernels);   \
-    NAMESPACE::AddSafeguardKernels(table.kernels); \
-    NAMESPACE::AddGatherKernels(table.kernels);    \
-    NAMESPACE::AddLoweringKernels(table.kernels);  \
-    AddVariants(table, cpu, tables);               \
-    tables.push_back(std::move(table));            \
+#define NBITS_ADD(TARGET, NAMESPACE)                            \
+  if (missing & (TARGET)) {                                     \
+    missing &= ~(TARGET);                                       \
+    Table table = {hwy::TargetName(TARGET)};                    \
+    NAMESPACE::AddPanelKernels(table.kernels);                  \
+    NAMESPACE::AddFloatKernels(table.kernels);                  \
+    NAMESPACE::AddIntegerKernels(table.kernels);                \
+    NAMESPACE::AddSafeguardKernels(table.kernels);              \
+    NAMESPACE::AddGatherKernels(table.kernels);                 \
+    NAMESPACE::AddLoweringKernels(table.kernels);               \
+    const size_t first = tables.size();                         \
+    AddVariants(table, cpu, tables);                            \
+    tables.push_back(std::move(table));                         \
+    /* Thin methods come last, so that they take precedence. */ \
+    for (Table& added : std::span(tables).subspan(first))       \
+      NAMESPACE::AddThinKernels(added.kernels);                 \
   }
   HWY_VISIT_TARGETS(NBITS_ADD)
 #undef NBITS_ADD

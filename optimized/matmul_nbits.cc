@@ -1,5 +1,8 @@
 #include "optimized/matmul_nbits.h"
 
+#include <array>
+#include <utility>
+
 #include "optimized/matmul_driver.h"
 #include "optimized/matmul_plan.h"
 #include "optimized/supported.h"
@@ -10,6 +13,16 @@ namespace {
 // Packing this much takes about 20 us, which repays waking a thread.
 constexpr double kLeastBytesPerWorker = 128 << 10;
 
+// No more products than this share one staging of A. Attention has three.
+constexpr size_t kMostTogether = 4;
+
+// Multiplies by weights that need no lowering and have not been prepared.
+Status MultiplyUnprepared(const MatMulCall& call, const MatMulWeights& weights, uint8_t* y,
+                          Context& context) {
+  const PanelLayout layout(call.format, context.isa().kernels().panel_width);
+  return Multiply({{{&call, layout, nullptr, &weights, y}}}, context);
+}
+
 Status RunLowered(const MatMulProblem& problem, uint8_t* y, Context& context) {
   const LoweringBytes bytes(problem.format, problem.M, context.threads(), context.isa());
   uint8_t* const rows =
@@ -17,7 +30,7 @@ Status RunLowered(const MatMulProblem& problem, uint8_t* y, Context& context) {
   uint8_t* const order = rows + bytes.rows;
   const Lowering lowering(problem.weights, order, order + bytes.order, context);
   return lowering.Run(problem, y, rows, context, [&](const MatMulCall& plain, uint8_t* plain_y) {
-    return Multiply(plain, lowering.plain_weights(), nullptr, plain_y, context);
+    return MultiplyUnprepared(plain, lowering.plain_weights(), plain_y, context);
   });
 }
 
@@ -27,14 +40,17 @@ Status Run(const Checked<MatMulProblem>& problem, MutableBytes y, Context& conte
   NBITS_TRY(CheckSupported(problem->format));
   NBITS_TRY(CheckOutput(*problem, y));
   if (NeedsLowering(problem->format)) return RunLowered(*problem, y.data(), context);
-  return Multiply(*problem, problem->weights, nullptr, y.data(), context);
+  return MultiplyUnprepared(*problem, problem->weights, y.data(), context);
 }
 
 Result<PreparedMatMul> PreparedMatMul::Create(const Checked<MatMulWeights>& weights,
                                               const Context& context) {
   NBITS_TRY(CheckSupported(*weights));
   PreparedMatMul prepared(weights, context.isa());
-  if (weights->encoded) return prepared;
+  if (weights->encoded) {
+    prepared.layout_ = PanelLayout(*weights, context.isa().kernels().panel_width);
+    return prepared;
+  }
   if (!NeedsLowering(*weights)) {
     NBITS_TRY(prepared.Pack(*weights, context));
     return prepared;
@@ -51,8 +67,10 @@ Result<PreparedMatMul> PreparedMatMul::Create(const Checked<MatMulWeights>& weig
 
 Status PreparedMatMul::Pack(const MatMulWeights& plain, const Context& context) {
   const Kernels& kernels = context.isa().kernels();
-  const PanelLayout layout(plain, kernels.panel_width);
-  const int64_t panels = layout.panels();
+  const PanelLayout& layout = layout_ = {
+      plain, kernels.panel_width,
+      plain.type == ElementType::kFloat ? kernels.narrowest_type(plain.scales) : plain.type};
+  const int64_t panels = layout.panels;
   panels_ = NBITS_TRY(Buffer::Allocate(panels * layout.bytes, "the prepared B"));
   // Each worker takes one long run, so that no two fault in the same fresh page.
   const int workers = WorkersFor(panels * layout.bytes, kLeastBytesPerWorker, context.threads());
@@ -69,8 +87,8 @@ Status PreparedMatMul::Pack(const MatMulWeights& plain, const Context& context) 
   return {};
 }
 
-Status PreparedMatMul::Run(const Checked<MatMulCall>& call, MutableBytes y,
-                           Context& context) const {
+Status PreparedMatMul::CheckRun(const Checked<MatMulCall>& call, MutableBytes y,
+                                const Context& context) const {
   if (call->format != *weights_) {
     return Fail("the call was checked against other weights, expected the prepared ones");
   }
@@ -78,14 +96,23 @@ Status PreparedMatMul::Run(const Checked<MatMulCall>& call, MutableBytes y,
     return Fail("the context runs {}, expected {}, for which the weights were prepared",
                 context.isa().name(), isa_.name());
   }
-  NBITS_TRY(CheckOutput(*call, y));
-  if (!lowering_) return Multiply(*call, *weights_, panels_.data(), y.data(), context);
+  return CheckOutput(*call, y);
+}
+
+Multiplication PreparedMatMul::With(const MatMulCall& plain, uint8_t* y) const {
+  return {&plain, layout_, panels_.data(), &*weights_, y};
+}
+
+Status PreparedMatMul::Run(const Checked<MatMulCall>& call, MutableBytes y,
+                           Context& context) const {
+  NBITS_TRY(CheckRun(call, y, context));
+  if (!lowering_) return Multiply({{With(*call, y.data())}}, context);
   const LoweringBytes bytes(call->format, call->M, context.threads(), isa_);
   uint8_t* const rows = NBITS_TRY(context.ReserveForOperands(bytes.rows));
-  return lowering_->Run(
-      *call, y.data(), rows, context, [&](const MatMulCall& plain, uint8_t* plain_y) {
-        return Multiply(plain, lowering_->plain_weights(), panels_.data(), plain_y, context);
-      });
+  return lowering_->Run(*call, y.data(), rows, context,
+                        [&](const MatMulCall& plain, uint8_t* plain_y) {
+                          return Multiply({{With(plain, plain_y)}}, context);
+                        });
 }
 
 Result<Memory> PeakMemory(const MatMulFormat& format, std::optional<int64_t> M, bool prepared,
@@ -99,18 +126,34 @@ Result<Memory> PeakMemory(const MatMulFormat& format, std::optional<int64_t> M, 
   }
   const bool packed = prepared && !format.encoded;
   const PanelLayout layout(format, isa.kernels().panel_width);
-  Memory memory = {.prepared_bytes = packed ? layout.panels() * layout.bytes : 0};
+  Memory memory = {.prepared_bytes = packed ? layout.panels * layout.bytes : 0};
   if (!M) {
     memory.scratch_bytes = MatMulPlan::MostScratchBytes(isa.kernels(), format, threads, packed);
   } else if (*M > 0) {
-    memory.scratch_bytes = MatMulPlan(isa.kernels(), format, *M, threads, packed).scratch_bytes();
+    memory.scratch_bytes = MatMulPlan(isa.kernels(), layout, *M, threads, packed).scratch_bytes();
   }
   return memory;
 }
 
 Status RunTogether(std::span<const Product> products, Context& context) {
-  for (const auto& [weights, call, y] : products) NBITS_TRY(weights->Run(call, y, context));
-  return {};
+  std::array<Multiplication, kMostTogether> alike;
+  size_t count = 0;
+  const auto flush = [&] {
+    return count == 0 ? Status() : Multiply({alike.data(), std::exchange(count, 0)}, context);
+  };
+  for (const auto& [weights, call, y] : products) {
+    if (weights->lowering_) {
+      NBITS_TRY(weights->Run(call, y, context));
+      continue;
+    }
+    NBITS_TRY(weights->CheckRun(call, y, context));
+    const Multiplication next = weights->With(*call, y.data());
+    if (count == alike.size() ||
+        (count > 0 && !StageAlike(alike[0], next, context.isa().kernels())))
+      NBITS_TRY(flush());
+    alike[count++] = next;
+  }
+  return flush();
 }
 
 }  // namespace nbits::optimized

@@ -20,6 +20,7 @@
 
 #include "optimized/buffer.h"
 #include "optimized/context.h"
+#include "optimized/kernels/panel.h"
 #include "optimized/matmul_lowering.h"
 #include "schema/matmul_nbits.h"
 
@@ -27,6 +28,9 @@ namespace nbits::optimized {
 
 // Runs straight from the caller's buffers, and packs the weights a little at a time into scratch.
 Status Run(const Checked<MatMulProblem>& problem, MutableBytes y, Context& context);
+
+struct Multiplication;
+struct Product;
 
 // Weights that are packed once for many runs. Several callers may run them at the same time.
 class PreparedMatMul {
@@ -46,13 +50,21 @@ class PreparedMatMul {
   Status Run(const Checked<MatMulCall>& call, MutableBytes y, Context& context) const;
 
  private:
+  friend Status RunTogether(std::span<const Product> products, Context& context);
+
   PreparedMatMul(const Checked<MatMulWeights>& weights, Isa isa) : weights_(weights), isa_(isa) {}
 
   // Fills `panels_` from weights that need no lowering.
   Status Pack(const MatMulWeights& plain, const Context& context);
 
+  Status CheckRun(const Checked<MatMulCall>& call, MutableBytes y, const Context& context) const;
+
+  // Returns what the driver needs for a call that needs no lowering.
+  Multiplication With(const MatMulCall& plain, uint8_t* y) const;
+
   Checked<MatMulWeights> weights_;  // Its bytes are read only if there are no panels.
   Isa isa_;
+  PanelLayout layout_ = {};
   Buffer panels_;
   std::optional<Lowering> lowering_;  // If this is set, the panels are those of its plain weights.
   Buffer order_memory_;
@@ -60,7 +72,8 @@ class PreparedMatMul {
 
 // Returns the memory that a call with M rows allocates, either on `prepared` weights or straight
 // from the caller's buffers. Without M, it returns the most that any number of rows takes. With
-// a g_idx, it returns the most that any values of it take.
+// a g_idx, it returns the most that any values of it take. Prepared FLOAT weights take less if 16
+// bits hold all their scales.
 Result<Memory> PeakMemory(const MatMulFormat& format, std::optional<int64_t> M, bool prepared,
                           int threads, Isa isa);
 
@@ -71,8 +84,9 @@ struct Product {
   MutableBytes y;
 };
 
-// Runs several products, with the same results as one Run after the other. No product may read or
-// write the Y of another.
+// Runs several products, with the same results as one Run after the other. Neighbours in the list
+// that have the same A and differ only in N stage it once, and share one handover to the threads.
+// No product may read or write the Y of another.
 Status RunTogether(std::span<const Product> products, Context& context);
 
 }  // namespace nbits::optimized

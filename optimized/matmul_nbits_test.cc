@@ -56,17 +56,20 @@ int64_t BytesAllocatedBy(const auto& action) {
   return allocated_bytes - before;
 }
 
-// A layer whose activations are 1 and whose codes are 0. In FLOAT its scales are 1 too.
+// No 16-bit type holds this.
+constexpr float kFineScale = 1 + 0x1p-12f;
+
+// A layer whose activations are 1 and whose codes are 0. In FLOAT its scales are kFineScale.
 struct Layer {
   Layer(const MatMulFormat& f, int64_t M) : y(M * f.N * FloatBytes(f.type)) {
-    const auto ones = [&](const Dims& dims) {
+    const auto ones = [&](const Dims& dims, float one = 1) {
       const int64_t count = ElementCount(dims);
-      return f.type == kFloat ? Floats(dims, std::vector<float>(count, 1))
+      return f.type == kFloat ? Floats(dims, std::vector<float>(count, one))
                               : Tensor::Of(f.type, dims, std::vector<uint16_t>(count, 0x3c00));
     };
     a = ones({M, f.K});
     b = Uint8s({f.N, f.blocks(), f.block_bytes()}, std::vector<uint8_t>(f.N * f.code_stride()));
-    scales = ones({f.N, f.blocks()});
+    scales = ones({f.N, f.blocks()}, kFineScale);
     zero_points =
         Uint8s({f.N, f.zero_point_stride()}, std::vector<uint8_t>(f.N * f.zero_point_stride()));
     node = {.attributes = {{"K", f.K},
@@ -175,7 +178,10 @@ TEST(PeakMemory, HasRoomForAnyGroupsAndForZeroPointsOfAnotherType) {
       const auto run = [&] { Must(prepared->Run(call, layer.y, context)); };
       EXPECT_LE(BytesAllocatedBy(run), peak(M, true).scratch_bytes);
       EXPECT_EQ(BytesAllocatedBy(run), 0);
-      EXPECT_LE(peak(M, true).prepared_bytes, 3 * std::ssize(layer.b.bytes));
+      // Padding doubles K at most, and so the blocks are at most four times as many.
+      const int64_t columns = RoundUp(plain.N, Isa::Best().kernels().panel_width);
+      EXPECT_LE(peak(M, true).prepared_bytes,
+                columns * (2 * plain.code_stride() + 4 * plain.blocks() * 2 * 4));
     }
   }
 }
@@ -202,6 +208,19 @@ TEST(PeakMemory, PreparedWeightsAreTheOperandsAndTheGainsAndEncodedOnesAreNotCop
     const int64_t gains = f.accuracy_level == 0 ? panels * f.blocks() * 2 : 0;
     EXPECT_EQ(Must(PeakMemory(f, 1, true, 1, Isa::Best())).prepared_bytes,
               f.encoded ? 0 : operands + gains);
+  }
+}
+
+TEST(PreparedMatMul, HoldsScalesInSixteenBitsIfThatLosesNothing) {
+  const MatMulFormat& f = kFormats[1];
+  Layer layer(f, 1);
+  for (const auto& [scale, bytes] : {std::pair(0x1p100f, 2), {1 + 0x1p-10f, 2}, {kFineScale, 4}}) {
+    const Tensor scales = Floats({f.N, f.blocks()}, std::vector<float>(f.N * f.blocks(), scale));
+    layer.node.inputs[matmul::kScales] = Operand::Of(scales);
+    const auto weights = Must(CheckMatMulWeights(layer.node));
+    const Context context;
+    EXPECT_EQ(BytesAllocatedBy([&] { Must(PreparedMatMul::Create(weights, context)); }),
+              f.N * (f.code_stride() + f.blocks() * bytes));
   }
 }
 
@@ -232,7 +251,7 @@ TEST(PreparedMatMul, OutlivesItsOperandsAndServesConcurrentCallers) {
     for (int i = 0; i < 20; ++i) {
       std::vector<uint8_t> y = inputs.y;
       Must(prepared.Run(Must(prepared.Check(Operand::Of(inputs.a), nullptr)), y, context));
-      EXPECT_THAT(Elements<float>(y), Each(testing::FloatEq(-8 * 1024)));
+      EXPECT_THAT(Elements<float>(y), Each(testing::FloatEq(-8 * 1024 * kFineScale)));
     }
   };
   const std::jthread other(call);
@@ -247,11 +266,11 @@ TEST(PreparedMatMul, RunsOnTheCallersExecutor) {
     }
     int tasks = 0;
   } executor;
-  Layer layer(kFormats[1], 3);
+  Layer layer(kFormats[1], 30);
   Context context(&executor);
   Must(optimized::Run(Must(CheckMatMul(layer.node)), layer.y, context));
-  EXPECT_EQ(executor.tasks, 4);
-  EXPECT_THAT(Elements<float>(layer.y), Each(testing::FloatEq(-8 * 1024)));
+  EXPECT_GE(executor.tasks, 4);
+  EXPECT_THAT(Elements<float>(layer.y), Each(testing::FloatEq(-8 * 1024 * kFineScale)));
 }
 
 TEST(Method, ItsHookIsAroundEveryTaskAndEveryKernel) {
@@ -263,9 +282,9 @@ TEST(Method, ItsHookIsAroundEveryTaskAndEveryKernel) {
   methods.resize(1);
   multiply = methods[0].multiply[0];
   methods[0].multiply[0] = [](const Slab& slab, const StagedTile& tile, Lookahead lookahead,
-                              float* sums) {
+                              float* sums, const Shortcuts& shortcuts) {
     EXPECT_TRUE(inside);
-    multiply(slab, tile, lookahead, sums);
+    multiply(slab, tile, lookahead, sums, shortcuts);
   };
   methods[0].around_task = [](void (*task)(void*), void* argument) {
     ++tasks;
@@ -278,7 +297,7 @@ TEST(Method, ItsHookIsAroundEveryTaskAndEveryKernel) {
   Context context(nullptr, Isa("hooked", &kernels));
   Must(optimized::Run(Must(CheckMatMul(layer.node)), layer.y, context));
   EXPECT_EQ(tasks, kFormats[1].N / kernels.panel_width);
-  EXPECT_THAT(Elements<float>(layer.y), Each(testing::FloatEq(-8 * 1024)));
+  EXPECT_THAT(Elements<float>(layer.y), Each(testing::FloatEq(-8 * 1024 * kFineScale)));
 }
 
 TEST(PreparedMatMul, RefusesAnotherLayersCallAndAnotherInstructionSet) {

@@ -121,7 +121,7 @@ TestNode DrawThreaded(Random& random) {
 
 TEST(Kernels, ThreadsPreparationAndRepetitionChangeNoBit) {
   ThreadPool two(2);
-  ThreadPool five(5);
+  ThreadPool many(13);
   ForEachSeed(150, [&](Random& random) {
     const TestNode test = DrawThreaded(random);
     const judge::Expectation expected = Expected(test);
@@ -129,12 +129,33 @@ TEST(Kernels, ThreadsPreparationAndRepetitionChangeNoBit) {
       SCOPED_TRACE(Format("{}, {}", isa.name(), test.description));
       const Tensor alone = Output(test, isa);
       EXPECT_EQ(Fault(alone, expected), "");
-      for (ThreadPool* pool : {&two, &five}) {
+      for (ThreadPool* pool : {&two, &many}) {
         Context context(pool, isa);
         for (const bool prepared : {false, true, true}) {
           EXPECT_EQ(Fault(Output(test, context, prepared), {alone}), "");
         }
       }
+    }
+  });
+}
+
+TEST(Kernels, ScalesThatArePreparedInSixteenBitsChangeNoBit) {
+  ForEachSeed(200, [](Random& random) {
+    MatMulFormat format = DrawFormat(random);
+    format.type = kFloat;
+    format.encoded = false;
+    if (format.bits == 3) format.bits = 4;
+    const int64_t M = DrawRows(random);
+    MatMulValues values = DrawValues(format, M, random);
+    const ElementType narrow = random.Pick({kFloat16, kBfloat16});
+    for (double& scale : values.scales) scale = reference::RoundTo(narrow, scale);
+    // One scale that needs more bits must keep all of them in FLOAT.
+    if (random.OneIn(3)) values.scales[random.Between(0, std::ssize(values.scales) - 1)] = 0.1;
+    const TestNode test = values.Pack();
+    for (const Isa isa : TestedIsas()) {
+      Context context(nullptr, isa);
+      EXPECT_EQ(Fault(Output(test, context, /*prepared=*/true), {Output(test, isa)}), "")
+          << isa.name() << ", " << test.description;
     }
   });
 }

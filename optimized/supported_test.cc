@@ -100,9 +100,10 @@ void ExpectPlausibleMemory(const MatMulFormat& f, Isa isa) {
     for (const int threads : {1, std::numeric_limits<int>::max()}) {
       for (const bool prepared : {false, true}) {
         const Memory memory = Must(PeakMemory(f, M, prepared, threads, isa));
-        ASSERT_GE(memory.prepared_bytes, prepared ? depth * N * f.bits / 8 : 0);
+        ASSERT_GE(memory.prepared_bytes, prepared ? static_cast<double>(f.K) * N * f.bits / 8 : 0);
         ASSERT_LE(memory.prepared_bytes, 4 * depth * (N + 32));
-        ASSERT_GE(memory.scratch_bytes, f.K);
+        // Many rows may be read in place, but one row is always staged.
+        ASSERT_GE(memory.scratch_bytes, M == 1 ? f.K : 1);
         ASSERT_LE(memory.scratch_bytes, std::min(threads, kMostThreads) * (2048 * depth + 1e6));
       }
     }

@@ -73,10 +73,23 @@ void ForEachSeed(int count, const std::function<void(Random&)>& body) {
 }
 
 std::span<const Isa> TestedIsas() {
-  static const std::vector<ForcedKernels> forced =
-      ForceThreeDigits(std::ranges::find(Isa::Supported(), BaselineTarget(), [](Isa isa) {
-                         return isa.kernels().target;
-                       })->kernels());
+  static const std::vector<std::pair<std::string, Kernels>> forced = [] {
+    std::vector<std::pair<std::string, Kernels>> list;
+    const Isa baseline = *std::ranges::find(Isa::Supported(), BaselineTarget(),
+                                            [](Isa isa) { return isa.kernels().target; });
+    for (const auto& [name, kernels] : ForceThreeDigits(baseline.kernels()))
+      list.emplace_back(name, kernels);
+    // Most problems of the tests are so small that the thin method would take them.
+    for (const Isa isa : Isa::Supported()) {
+      Kernels& kernels =
+          list.emplace_back(Format("{}, never thin", isa.name()), isa.kernels()).second;
+      for (Methods& methods : kernels.methods) {
+        std::erase_if(methods.level0, std::mem_fn(&Method::in_place));
+        std::erase_if(methods.level4, std::mem_fn(&Method::in_place));
+      }
+    }
+    return list;
+  }();
   static const std::vector<Isa> all = [] {
     std::vector<Isa> list(std::from_range, Isa::Supported());
     for (const auto& [name, kernels] : forced) list.emplace_back(name, &kernels);

@@ -21,7 +21,8 @@ namespace nbits::optimized {
 // seeds are the same in every run, unless --gtest_random_seed chooses others.
 void ForEachSeed(int count, const std::function<void(Random&)>& body);
 
-// Returns every instruction set that this CPU has, and then the kernels of forced_methods.h.
+// Returns every instruction set that this CPU has, the kernels of forced_methods.h, and every
+// instruction set again without the thin method.
 std::span<const Isa> TestedIsas();
 
 // A node, and the tensors that its operands borrow.

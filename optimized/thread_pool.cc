@@ -3,8 +3,11 @@
 #include <hwy/cache_control.h>
 #include <sched.h>
 
+#include <algorithm>
 #include <chrono>
 #include <system_error>
+
+#include "optimized/cpu_quota.h"
 
 namespace nbits::optimized {
 namespace {
@@ -27,7 +30,8 @@ bool SpinUntil(const Condition& condition) {
 
 int AvailableThreads() {
   cpu_set_t cpus;
-  return sched_getaffinity(0, sizeof(cpus), &cpus) == 0 ? CPU_COUNT(&cpus) : 1;
+  const int allowed = sched_getaffinity(0, sizeof(cpus), &cpus) == 0 ? CPU_COUNT(&cpus) : 1;
+  return std::min(allowed, CpuQuota().value_or(allowed));
 }
 
 ThreadPool::ThreadPool(int threads) {

@@ -14,7 +14,8 @@
 
 namespace nbits::optimized {
 
-// Returns the number of CPUs that this process may run on.
+// Returns the number of CPUs that this process may run on, or its container's CPU quota if that is
+// less.
 int AvailableThreads();
 
 // The caller of Run is one of the threads, and takes any task that no worker has woken up for. A

@@ -101,13 +101,13 @@ class MatrixUnit {
 // that both are at work.
 template <int kBits, int kDigits>
 void Multiply(const Slab& slab, const StagedTile& tile, Lookahead lookahead,
-              float* HWY_RESTRICT sums) {
+              float* HWY_RESTRICT sums, const Shortcuts&) {
   const int rows = tile.rows;
   const int group = slab.group_length;
   const MatrixUnit amx(rows * kDigits, group);
   CentredQuads quads(slab);
-  const uint8_t* a = tile.values;
-  const GroupTotals* totals = tile.totals;
+  const uint8_t* a = tile.ValuesFor(slab, kDigits);
+  const GroupTotals* totals = tile.TotalsFor(slab);
   amx.Multiply(a, quads);
   for (int64_t k = slab.k, end = k + slab.depth; k < end; k += group, totals += rows) {
     HWY_ALIGN int32_t dots[MatrixUnit::kMostLines][kWidth];
@@ -124,8 +124,8 @@ void Multiply(const Slab& slab, const StagedTile& tile, Lookahead lookahead,
         Ints by_digit[kDigits];
         for (int i = 0; i < kDigits; ++i)
           by_digit[i] = hn::Load(kI32, &dots[r * kDigits + i][v * kLanes]);
-        AddGroup<Form::kMatrix, kBits>(by_digit, totals[r], scales[v], zero_points[v],
-                                       sums + r * kWidth + v * kLanes);
+        AddToSums(GroupProduct<Form::kMatrix, kBits>(by_digit, totals[r], zero_points[v]),
+                  scales[v], sums + r * kWidth + v * kLanes);
       }
     }
   }

@@ -20,7 +20,7 @@
 HWY_BEFORE_NAMESPACE();
 namespace nbits::optimized::HWY_NAMESPACE {
 
-// Each lane describes the activations of one group of a batch.
+// Each lane describes the activations of one group of a batch. Spare lanes hold zeros.
 struct Magnitudes {
   Floats largest;
   Floats total;
@@ -31,10 +31,11 @@ HWY_INLINE Magnitudes MagnitudesOf(const GroupBatch<kGroupLength>& batch) {
   Floats largest[kLanes];
   Floats total[kLanes];
   Unrolled<kLanes>([&]<int g>() NBITS_LAMBDA {
-    const int present = std::min(g, batch.groups - 1);
-    largest[g] = total[g] = hn::Abs(batch.Values(present, 0));
+    largest[g] = total[g] = hn::Zero(kF32);
+    if (HWY_UNLIKELY(g >= batch.groups)) return;
+    largest[g] = total[g] = hn::Abs(batch.Values(g, 0));
     for (int i = kLanes; i < kGroupLength; i += kLanes) {
-      const Floats magnitude = hn::Abs(batch.Values(present, i));
+      const Floats magnitude = hn::Abs(batch.Values(g, i));
       largest[g] = LargerMagnitude(largest[g], magnitude);
       total[g] = hn::Add(total[g], magnitude);
     }
@@ -179,13 +180,15 @@ HWY_INLINE void StageBatch(const PanelLayout& layout, const GroupBatch<kGroupLen
         StoreBytes(hn::TableLookupBytes(bytes, order), to + digit * kRun);
       });
     }
-    if constexpr (kForm == Form::kPacked || kForm == Form::kPaired) sums[g] = sum;
+    if constexpr (IsDirect(kForm) || kForm == Form::kPaired) sums[g] = sum;
   }
 
   const Ints whole_sums = SumEach(sums);
   const Floats float_sums =
       kForm == Form::kPacked ? hn::Mul(hn::ConvertTo(kF32, whole_sums), units) : hn::Zero(kF32);
-  const auto start = LanesOf(whole_sums);
+  const auto start =
+      LanesOf(kForm == Form::kSymmetric ? hn::ShiftLeftSame(hn::Neg(whole_sums), layout.bits - 1)
+                                        : whole_sums);
   const auto sum = LanesOf(float_sums);
   const auto unit = LanesOf(units);
   const auto exponent = LanesOf(hn::GetExponent(units));
@@ -195,6 +198,7 @@ HWY_INLINE void StageBatch(const PanelLayout& layout, const GroupBatch<kGroupLen
     } else {
       totals->unit = unit[g];
       if constexpr (kForm == Form::kPacked) totals->sum = sum[g];
+      if constexpr (kForm == Form::kSymmetric) totals->start = start[g];
     }
   }
   if constexpr (Digits::kSafeguard == Safeguard::kRounding) {
@@ -202,7 +206,7 @@ HWY_INLINE void StageBatch(const PanelLayout& layout, const GroupBatch<kGroupLen
   }
 }
 
-// This is Method::stage.
+// Stages one row.
 template <class Digits, Form kForm>
 void StageDigits(const PanelLayout& layout, int group_length, const uint8_t* a, int row,
                  const StagedTile& tile) {
@@ -246,19 +250,16 @@ HWY_INLINE Floats JoinDigits(const Ints (&by_digit)[kDigits], const GroupTotals&
                                 : hn::Mul(units, hn::Set(kF32, totals.unit));
 }
 
-// Ends a group for one row of a tile and one vector of columns:
+// Returns a group's product for one row of a tile and one vector of columns, before its scale:
 //
-//   sums += scale * (unit * sum of digits * codes - zero_point * sum of activations)
+//   unit * sum of digits * codes - zero_point * sum of activations
 //
-// Only Form::kPacked has the last term. The other forms subtract zero points from the codes.
+// Only Form::kPacked has the last term. The other forms have the zero points in their integer sums.
 template <Form kForm, int kBits, int kDigits>
-HWY_INLINE void AddGroup(const Ints (&by_digit)[kDigits], const GroupTotals& totals, Floats scale,
-                         Floats zero_point, float* sums) {
-  Floats dot = JoinDigits<kForm, kBits>(by_digit, totals);
-  if constexpr (kForm == Form::kPacked) {
-    dot = hn::NegMulAdd(zero_point, hn::Set(kF32, totals.sum), dot);
-  }
-  AddToSums(dot, scale, sums);
+HWY_INLINE Floats GroupProduct(const Ints (&by_digit)[kDigits], const GroupTotals& totals,
+                               Floats zero_point) {
+  const Floats dot = JoinDigits<kForm, kBits>(by_digit, totals);
+  return kForm == Form::kPacked ? hn::NegMulAdd(zero_point, hn::Set(kF32, totals.sum), dot) : dot;
 }
 
 // Returns an integer method that lacks only its micro-kernels.
@@ -271,8 +272,8 @@ Method DigitsMethod(Scope scope, int tile_rows) {
                    .max_group_length = std::min(Product::kLongestGroup, Digits::kLongestGroup),
                    .value_bytes = Digits::kDigits,
                    .slab_depth = kPackedBytes * 8 / kBits / kWidth,
-                   .stage = StageDigits<Digits, kForm>};
-  if constexpr (kForm != Form::kPacked) {
+                   .stage = StageEachRow<StageDigits<Digits, kForm>>};
+  if constexpr (!IsDirect(kForm)) {
     static_assert(IsNarrow(kBits));
     method.scope.floating_zero_points = false;
     method.slab_depth = kExpandedBytes / kWidth;

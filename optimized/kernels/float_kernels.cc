@@ -10,29 +10,11 @@
 #include <hwy/foreach_target.h>
 // clang-format on
 
-#include "optimized/kernels/readers-inl.h"
+#include "optimized/kernels/floats-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace nbits::optimized::HWY_NAMESPACE {
 namespace {
-
-// Each half of a word holds this many codes.
-template <int kBits>
-constexpr int kCodesPerHalf = 16 / kBits;
-
-// Returns half number kHalf of the current step's words, in the low 16 bits of each lane. The high
-// bits are of no use.
-template <int kHalf, int kBits>
-HWY_INLINE Words HalfWord(const SlabReader<kBits>& reader, int vector) {
-  return hn::ShiftRight<kHalf % 2 * 16>(reader.Word(kHalf / 2, vector));
-}
-
-// Codes are masked where they lie in their half of a word, which saves shifting each one down. This
-// is the mask of code `i`.
-template <int kBits>
-constexpr uint32_t CodeMask(int i) {
-  return ((1U << kBits) - 1) << i * kBits;
-}
 
 // Returns the pedestal of code `i` of a half: a float that gives `pedestal + code` when its bits
 // are ORed with the half. Its exponent makes the code's lowest bit worth 1, and it has ones
@@ -44,7 +26,7 @@ constexpr float Pedestal(int i) {
                               (0xffff ^ CodeMask<kBits>(i)));
 }
 
-// This is Method::stage. Only the direct method needs the groups' sums.
+// Stages one row. Only the direct method needs the groups' sums.
 template <bool kWithSums>
 void Stage(const PanelLayout& layout, int group_length, const uint8_t* a, int row,
            const StagedTile& tile) {
@@ -84,13 +66,13 @@ void Stage(const PanelLayout& layout, int group_length, const uint8_t* a, int ro
 // `pedestal + code`, and subtracting `pedestal + whole` from that is exact.
 template <int kBits, int kRows>
 void MultiplyDirect(const Slab& slab, const StagedTile& tile, Lookahead lookahead,
-                    float* HWY_RESTRICT sums) {
+                    float* HWY_RESTRICT sums, const Shortcuts&) {
   // Two multiply-adds start in each cycle and take four, so a low tile needs more accumulators.
   constexpr int kChains = kRows <= 2 ? 2 : 1;
   constexpr int kCodes = kCodesPerHalf<kBits>;
   SlabReader<kBits> reader(slab);
-  const float* a = reinterpret_cast<const float*>(tile.values);
-  const GroupTotals* totals = tile.totals;
+  const float* a = reinterpret_cast<const float*>(tile.ValuesFor(slab, sizeof(float)));
+  const GroupTotals* totals = tile.TotalsFor(slab);
   const int length = slab.group_length;
   const bool has_fractions = slab.layout->zero_points == ZeroPoints::kFloating;
   for (int64_t k = slab.k, end = k + slab.depth; k < end; k += length, totals += kRows) {
@@ -148,41 +130,11 @@ void MultiplyDirect(const Slab& slab, const StagedTile& tile, Lookahead lookahea
   }
 }
 
-// This is Method::expand. It dequantizes a slab to floats [k][kWidth].
-template <int kBits>
-void Expand(const Slab& slab) {
-  SlabReader<kBits> reader(slab);
-  float* const first = reinterpret_cast<float*>(slab.expanded);
-  float* out = first;
-  const int length = slab.group_length;
-  const int64_t end = slab.k + slab.depth;
-  for (int64_t k = slab.k; k < end; k += length) {
-    Floats scales[kVectors];
-    Floats zero_points[kVectors];
-    reader.LoadBlock(k, scales, zero_points);
-    for (int step = 0; step < length; step += kStep, out += kStep * kWidth, reader.NextStep()) {
-      Unrolled<kStep>([&]<int i>() NBITS_LAMBDA {
-        constexpr int kInHalf = i % kCodesPerHalf<kBits>;
-        const Words mask = hn::Set(kU32, CodeMask<kBits>(kInHalf));
-        const Floats shift_down = hn::Set(kF32, 1.0f / (1 << kInHalf * kBits));
-        for (int v = 0; v < kVectors; ++v) {
-          const Words in_place = hn::And(HalfWord<i / kCodesPerHalf<kBits>>(reader, v), mask);
-          const Floats centred = hn::MulSub(hn::ConvertTo(kF32, hn::BitCast(kI32, in_place)),
-                                            shift_down, zero_points[v]);
-          hn::Store(hn::Mul(centred, scales[v]), kF32, out + i * kWidth + v * kLanes);
-        }
-      });
-    }
-  }
-  // Padding could overflow where the real weights do not, and 0 times infinity is not 0.
-  if (end > slab.layout->K) std::fill(first + (slab.layout->K - slab.k) * kWidth, out, 0.0f);
-}
-
 // The expanding method is an ordinary matrix product of a tile and a dequantized slab.
 template <int kRows>
 void MultiplyExpanded(const Slab& slab, const StagedTile& tile, Lookahead lookahead,
-                      float* HWY_RESTRICT sums) {
-  const float* a = reinterpret_cast<const float*>(tile.values);
+                      float* HWY_RESTRICT sums, const Shortcuts&) {
+  const float* a = reinterpret_cast<const float*>(tile.ValuesFor(slab, sizeof(float)));
   const float* w = reinterpret_cast<const float*>(slab.expanded);
   Floats dots[kRows][kVectors];
   ForEachAccumulator<kRows>([&](int r, int v) NBITS_LAMBDA { dots[r][v] = hn::Zero(kF32); });
@@ -211,7 +163,7 @@ void AddMethods(Methods& methods) {
                             .max_group_length = kMaxGroupLength,
                             .value_bytes = sizeof(float),
                             .slab_depth = kPackedBytes * 8 / kBits / kWidth,
-                            .stage = Stage</*kWithSums=*/true>,
+                            .stage = StageEachRow<Stage</*kWithSums=*/true>>,
                             .multiply = ForEachHeight<kDirectRows>(
                                 []<int kRows>() { return MultiplyDirect<kBits, kRows>; })});
   // Expanding costs as much as unpacking for three tiles does.
@@ -221,8 +173,8 @@ void AddMethods(Methods& methods) {
                             .value_bytes = sizeof(float),
                             .slab_depth = kExpandedBytes / sizeof(float) / kWidth,
                             .expanded_bytes = kExpandedBytes,
-                            .stage = Stage</*kWithSums=*/false>,
-                            .expand = Expand<kBits>,
+                            .stage = StageEachRow<Stage</*kWithSums=*/false>>,
+                            .expand = Dequantize<kBits, kVectors>,
                             .multiply = ForEachHeight<kExpandedRows>(
                                 []<int kRows>() { return MultiplyExpanded<kRows>; })});
 }

@@ -24,15 +24,28 @@ constexpr Scope kManyRows = {.least_rows = 25};
 
 template <class Product, int kBits>
 void AddLevel4(std::vector<Method>& methods) {
-  // Half the registers accumulate. The rest hold quads, activations and products on their way.
-  constexpr int kRows = kRegisters / 2 / kVectors;
+  // Twelve accumulators keep the multipliers busy. With 32 registers that leaves room for their
+  // sums. With 16, half accumulate, and the rest hold quads, activations and products on their way.
+  constexpr int kRows = kRegisters == 32 ? 6 : 4;
   methods.push_back(IntegerMethod<Product, kBits, OneDigit, Form::kPacked, kRows>());
   if constexpr (IsNarrow(kBits)) {
-    // Twelve accumulators keep the multipliers busy. The rescaling of more would no longer overlap
-    // with the next group's products.
-    constexpr int kCentredRows = Product::kOneInstruction ? 6 : std::min(kRows, 6);
+    // Centred codes need no registers for unpacking.
+    constexpr int kCentredRows = Product::kOneInstruction ? 6 : kRows;
     methods.push_back(
         IntegerMethod<Product, kBits, OneDigit, Form::kCentred, kCentredRows>(kManyRows));
+  }
+  if constexpr (Product::kOneInstruction && kRegisters == 32) {
+    // The unpacking runs beside the multipliers, and loads half as much as an expanded slab takes.
+    // So this is the fastest for any number of rows.
+    const auto symmetric = [](const MatMulFormat& format, int64_t) {
+      return format.zero_points == ZeroPoints::kAbsent;
+    };
+    methods.push_back(
+        IntegerMethod<Product, kBits, OneDigit, Form::kSymmetric, kRows>({.accepts = symmetric}));
+  }
+  if constexpr (kRegisters == 32) {
+    // Up to eight rows, one tile whose sums are in memory is faster than two that unpack twice.
+    methods.push_back(IntegerMethod<Product, kBits, OneDigit, Form::kPacked, 8, kRows + 1>());
   }
 }
 
@@ -45,10 +58,10 @@ void AddLevel0(std::vector<Method>& methods) {
   const auto direct = IntegerMethod<Product, kBits, ThreeDigits, Form::kPacked, kRows>;
   methods.push_back(direct({.most_rows = kRows}));
   if constexpr (Product::kOneInstruction) {
-    methods.push_back(direct({.least_block_size = 2 * kStep}));
+    methods.push_back(direct({.least_group_length = 2 * kStep}));
     if constexpr (IsNarrow(kBits)) {
       methods.push_back(IntegerMethod<Product, kBits, ThreeDigits, Form::kCentred, kRows>(
-          {.least_rows = kManyRows.least_rows, .least_block_size = 2 * kStep}));
+          {.least_rows = kManyRows.least_rows, .least_group_length = 2 * kStep}));
     }
   }
 }

@@ -10,6 +10,7 @@
 #define NBITS_OPTIMIZED_KERNELS_KERNELS_H_
 
 #include <array>
+#include <bit>
 #include <cstdint>
 #include <cstdlib>
 #include <limits>
@@ -29,7 +30,7 @@ namespace nbits::optimized {
 inline constexpr int kMaxTileRows = 32;
 
 // What a micro-kernel needs to know about one row's activations in one group, besides their values.
-// Form::kPaired (see quads-inl.h) uses the second member of each union, and all others the first.
+// The form of the product (see quads-inl.h) says which member of each union is used.
 struct GroupTotals {
   union {
     float sum;      // The kernel multiplies this sum of the activations by the zero point.
@@ -41,21 +42,6 @@ struct GroupTotals {
   };
 };
 
-// A tile is the few rows of A that a micro-kernel multiplies at once, often called `mr`. Staging
-// converts them to the form that the kernel multiplies. It also interleaves them, so that the
-// kernel reads one forward stream at constant offsets:
-//
-//   values   [step][row][kStep]                floats, which are zero beyond K
-//        or  [run][row][digit][run length]     bytes; a run is a step or a group (see digits-inl.h)
-//   totals   [group][row]
-//   notes    [row]
-struct StagedTile {
-  uint8_t* values;
-  GroupTotals* totals;
-  RowNotes* notes;
-  int rows;
-};
-
 // A slab is the part of a panel that is multiplied while it stays in the L1 cache. It reaches from
 // `k` to `k + depth`, which are both whole numbers of groups. The depth is often called `kc`.
 struct Slab {
@@ -65,7 +51,42 @@ struct Slab {
   int64_t k;
   int64_t depth;
   int group_length;
+  int columns;        // This is the panel's width, or less at the end of W.
   uint8_t* expanded;  // Method::expand writes the unpacked slab here.
+};
+
+// A tile is the few rows of A that a micro-kernel multiplies at once, often called `mr`. Staging
+// converts them to the form that the kernel multiplies. Most methods also interleave them, so that
+// the kernel reads one forward stream at constant offsets:
+//
+//   values   [step][row][kStep]                floating numbers, which are zero beyond K
+//        or  [run][row][digit][run length]     bytes; a run is a step or a group (see digits-inl.h)
+//        or  [row][K]                          floats, for a method that works in place
+//   totals   [group][row]
+//   notes    [row]                             only for a method that has a safeguard
+struct StagedTile {
+  // These return the parts of an interleaved tile that go with a slab.
+  const uint8_t* ValuesFor(const Slab& slab, int value_bytes) const {
+    return values + slab.k * rows * value_bytes;
+  }
+  const GroupTotals* TotalsFor(const Slab& slab) const {
+    return totals + (slab.k >> std::countr_zero<unsigned>(slab.group_length)) * rows;
+  }
+
+  uint8_t* values;
+  GroupTotals* totals;
+  RowNotes* notes;
+  int rows;
+};
+
+// A tile's sums wait in memory from one slab to the next. A kernel that holds them in registers
+// meanwhile can skip that memory at both ends of K.
+struct Shortcuts {
+  bool from_zero;  // The memory has not been cleared, and the sums start from zero.
+  // Unless this is null, the sums go here and not to the memory. It points at the tile's first row
+  // and the panel's first column in Y, whose type is FLOAT.
+  uint8_t* y;
+  const uint8_t* bias;  // This is added on the way to `y`. It may be null.
 };
 
 // Bytes are prefetched this far ahead of their use. It is memory's latency times the bandwidth of
@@ -102,9 +123,11 @@ class Lookahead {
 struct Scope {
   int64_t least_rows = 1;
   int64_t most_rows = std::numeric_limits<int64_t>::max();
-  int64_t least_block_size = kStep;
+  int least_group_length = kStep;
   int least_groups = 0;              // K must hold this many whole groups.
   bool floating_zero_points = true;  // The method takes these as well as integer ones.
+  // If this is set, it has to accept the call too.
+  bool (*accepts)(const MatMulFormat& format, int64_t M) = nullptr;
   // If this is set, the operating system has to agree. It is called only if all else fits.
   bool (*permitted)() = nullptr;
 };
@@ -116,22 +139,25 @@ struct Method {
   Scope scope;
   Safeguard safeguard = Safeguard::kNone;
   int tile_rows;           // No tile has more rows.
+  int row_multiple = 1;    // The kernels are fastest on a multiple of so many rows.
   int max_group_length;    // Longer blocks are cut into groups of this length.
   int value_bytes;         // A staged activation takes this many bytes.
   int64_t slab_depth;      // No slab is deeper, unless a single tile reads it.
   int64_t expanded_bytes;  // The deepest slab expands to this size. It is 0 for a direct method.
+  bool in_place = false;   // The kernels read a FLOAT A as it is, so only other types are staged.
+  bool takes_shortcuts = false;  // The kernels heed their Shortcuts. Others ignore them.
 
-  // Converts `a`, a row of A, into row `row` of the tile.
-  void (*stage)(const PanelLayout& layout, int group_length, const uint8_t* a, int row,
+  // Converts the rows of A that start at `a` into the tile.
+  void (*stage)(const PanelLayout& layout, int group_length, const uint8_t* a,
                 const StagedTile& tile);
 
   // Unpacks the slab into `slab.expanded`. This is null for a direct method.
   void (*expand)(const Slab& slab);
 
   // The micro-kernels, one for each height of a tile. multiply[rows - 1] adds the product of the
-  // tile and the slab to sums[row][width]. The tile starts at the slab's k.
+  // tile and the slab to sums[row][width].
   using Multiply = void (*)(const Slab& slab, const StagedTile& tile, Lookahead lookahead,
-                            float* sums);
+                            float* sums, const Shortcuts& shortcuts);
   std::array<Multiply, kMaxTileRows> multiply;
 
   // If this is set, the driver has it call task(argument) for each task, which is a long series of
@@ -172,6 +198,9 @@ struct Kernels {
   int64_t target;  // This is Highway's number for the instruction set.
   int panel_width;
 
+  // Returns a 16-bit type that holds each of these FLOATs exactly, or FLOAT if none does.
+  ElementType (*narrowest_type)(Bytes floats);
+
   // These pack the panel that starts at column `n`: its head, and as many codes from `k` on as
   // `codes` holds. Lanes beyond N hold zeros. `upcoming` is prefetched meanwhile.
   void (*pack_head)(const MatMulWeights& weights, const PanelLayout& layout, int64_t n,
@@ -181,10 +210,10 @@ struct Kernels {
 
   std::array<Methods, kCodeWidths.size()> methods;  // WidthIndex gives the position.
 
-  // Completes sums[row][width] of a whole panel by adding the outliers' sums, and sets `rejected`
-  // in each row's notes. Returns whether any row is rejected. safeguards.h has the reasons.
-  bool (*review)(const PanelLayout& layout, const uint8_t* head, std::span<RowNotes> rows,
-                 const float* outlier_sums, float* sums);
+  // Completes a tile's sums[row][width] for a whole panel by adding the outliers' sums. Returns a
+  // mask with bit r set if row r is rejected. safeguards.h has the reasons.
+  uint32_t (*review)(const PanelLayout& layout, const uint8_t* head, std::span<const RowNotes> rows,
+                     const float* outlier_sums, float* sums);
 
   // Writes sums[row][width] + bias to `rows` rows and `columns` columns of Y, rounding once. `y`
   // and `bias`, which may be null, point at the first of those columns.

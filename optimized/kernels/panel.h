@@ -6,7 +6,7 @@
 // planes, and all but the gains are the transpose of one operand:
 //
 //                  column 0      column 1            column width - 1
-//   scales       [ block 0    ][ block 0    ] ... [ block 0    ]      in the node's type
+//   scales       [ block 0    ][ block 0    ] ... [ block 0    ]      in `scale_type`
 //                ...
 //   zero points  like the codes if packed, like the scales if floating
 //   gains        one number for each block, except at level 4
@@ -20,7 +20,8 @@
 //
 // The bits inside a word stay where B has them; the activations are arranged to match. So packing
 // is cheap enough to do on every call when the weights are not prepared. Apart from the gains a
-// panel is no larger than its source, except that 3-bit codes are widened to 4 bits.
+// panel is no larger than its source, except that 3-bit codes are widened to 4 bits. It is smaller
+// if its FLOAT scales are kept in 16 bits, which preparation does where that changes none of them.
 
 #ifndef NBITS_OPTIMIZED_KERNELS_PANEL_H_
 #define NBITS_OPTIMIZED_KERNELS_PANEL_H_
@@ -53,13 +54,21 @@ inline constexpr ElementType kGainType = ElementType::kBfloat16;
 // The sizes of a panel and its planes. The format must be supported (see optimized/supported.h),
 // which keeps all of them far from overflow.
 struct PanelLayout : MatMulFormat {
+  PanelLayout() = default;
   PanelLayout(const MatMulFormat& format, int panel_width)
+      : PanelLayout(format, panel_width, format.type) {}
+
+  PanelLayout(const MatMulFormat& format, int panel_width, ElementType type_of_scales)
       : MatMulFormat(format),
         width(panel_width),
+        panels(CeilDiv(N, width)),
+        scale_type(type_of_scales),
         code_bits(bits == 3 ? 4 : bits),
         block_shift(std::countr_zero(static_cast<uint64_t>(block_size))),
-        depth(RoundUp(K, std::min<int64_t>(block_size, kMaxGroupLength))),
-        zero_points_offset(scale_stride() * width),
+        longest_group(std::min<int64_t>(
+            {block_size, kMaxGroupLength, std::max<int64_t>(kStep, std::bit_ceil<uint64_t>(K))})),
+        depth(RoundUp(K, longest_group)),
+        zero_points_offset(blocks() * FloatBytes(scale_type) * width),
         gains_offset(zero_points_offset + ZeroPointBytes() * width),
         head_bytes(gains_offset + GainBytes()),
         bytes(head_bytes + CodeBytes(depth)) {}
@@ -67,15 +76,16 @@ struct PanelLayout : MatMulFormat {
   // Returns the bytes that a panel's codes take for `length` rows of W.
   int64_t CodeBytes(int64_t length) const { return length * code_bits / 8 * width; }
 
-  int64_t panels() const { return CeilDiv(N, width); }
-
   // Returns the number of blocks, rounded up to whole vectors.
   int64_t padded_blocks() const { return RoundUp(blocks(), width / kVectors); }
 
   int width;
-  int code_bits;    // A code takes this many bits in the panel.
-  int block_shift;  // This is log2(block_size).
-  // This is K, rounded up to whole groups. B has codes that far, since it stores whole blocks.
+  int64_t panels;          // W has this many.
+  ElementType scale_type;  // This is the node's type, or a 16-bit one that holds every scale.
+  int code_bits;           // A code takes this many bits in the panel.
+  int block_shift;         // This is log2(block_size).
+  int longest_group;       // No method may take longer groups.
+  // This is K, rounded up to such groups. B has codes that far, since it stores whole blocks.
   int64_t depth;
   int64_t zero_points_offset;
   int64_t gains_offset;

@@ -23,7 +23,6 @@ using Chunk = Words[4];
 // A round packs a cache line of each column.
 constexpr int kLineBytes = 64;
 constexpr int kChunks = kLineBytes / kChunkBytes;
-constexpr int kRoundBytes = kWidth * kLineBytes;
 
 // Transposes the 4 x 4 words in each 128-bit part.
 HWY_INLINE void TransposeParts(Chunk& chunk) {
@@ -38,11 +37,13 @@ HWY_INLINE void TransposeParts(Chunk& chunk) {
   chunk[3] = hn::BitCast(kU32, hn::InterleaveUpper(u64, high01, high23));
 }
 
-// The next three are the ways to write a transposed chunk into four rows of a plane, as vector `v`
-// of each row. kConsumedBytes is how much of each column the chunk has used.
+// The next four are the ways to write a transposed chunk into four rows of a plane, as vector `v`
+// of each row. kConsumedBytes is how much of each column the chunk has used, and kWrittenBytes is
+// the size of those rows.
 
 struct KeepWords {
   static constexpr int kConsumedBytes = 16;
+  static constexpr int kWrittenBytes = 4 * kRowBytes;
   static HWY_INLINE void Store(const Chunk& chunk, int v, uint8_t* rows) {
     for (int i = 0; i < 4; ++i) StoreBytes(chunk[i], rows + i * kRowBytes + v * kVectorBytes);
   }
@@ -51,6 +52,7 @@ struct KeepWords {
 // A word holds two 16-bit values, and each gets half a row.
 struct SplitHalves {
   static constexpr int kConsumedBytes = 16;
+  static constexpr int kWrittenBytes = 4 * kRowBytes;
   static HWY_INLINE void Store(const Chunk& chunk, int v, uint8_t* rows) {
     const hn::Rebind<uint16_t, decltype(kU32)> halves;
     for (int i = 0; i < 4; ++i) {
@@ -61,9 +63,21 @@ struct SplitHalves {
   }
 };
 
+// A word is a FLOAT that the 16-bit kType holds exactly.
+template <ElementType kType>
+struct NarrowFloats {
+  static constexpr int kConsumedBytes = 16;
+  static constexpr int kWrittenBytes = 2 * kRowBytes;
+  static HWY_INLINE void Store(const Chunk& chunk, int v, uint8_t* rows) {
+    for (int i = 0; i < 4; ++i)
+      StoreFloats(hn::BitCast(kF32, chunk[i]), kType, rows, i * kWidth + v * kLanes);
+  }
+};
+
 // Three words hold 32 codes of 3 bits, which become four words of 4-bit codes.
 struct WidenInt3 {
   static constexpr int kConsumedBytes = 12;
+  static constexpr int kWrittenBytes = 4 * kRowBytes;
   static HWY_INLINE void Store(const Chunk& w, int v, uint8_t* rows) {
     KeepWords::Store(
         {Spread(w[0]), Spread(hn::Or(hn::ShiftRight<24>(w[0]), hn::ShiftLeft<8>(w[1]))),
@@ -100,7 +114,7 @@ HWY_INLINE void PackRound(const uint8_t* from, int64_t stride, uint8_t* to, Look
     });
     Unrolled<kChunks>([&]<int c>() NBITS_LAMBDA {
       TransposeParts(chunks[c]);
-      Convert::Store(chunks[c], v, to + c * 4 * kRowBytes);
+      Convert::Store(chunks[c], v, to + c * Convert::kWrittenBytes);
     });
   }
 }
@@ -121,6 +135,7 @@ struct Columns {
 
 template <class Convert>
 void PackPlane(const Columns& columns, MutableBytes plane, Bytes upcoming) {
+  constexpr int kRoundBytes = kChunks * Convert::kWrittenBytes;
   const int64_t size = std::ssize(plane);
   Lookahead lookahead(upcoming, CeilDiv(size, kRoundBytes) * kVectors * 4);
   HWY_ALIGN uint8_t edge_lines[kWidth][kLineBytes];
@@ -188,11 +203,9 @@ float CodeVariance(const MatMulWeights& w, int64_t n, int columns) {
 
 // This is like LoadFloats, but elements beyond the end of the array are zero.
 HWY_INLINE Floats LoadWithin(ElementType type, Bytes array, int64_t index) {
-  const Bytes rest = array.subspan(index * FloatBytes(type));
-  if (HWY_LIKELY(rest.size() >= kVectorBytes)) return LoadFloats(type, rest.data(), 0);
-  uint8_t edge[kVectorBytes] = {};
-  std::ranges::copy(rest, edge);
-  return LoadFloats(type, edge, 0);
+  const int size = FloatBytes(type);
+  return LoadFirst(type, &array[index * size],
+                   std::min<int64_t>(kLanes, array.size() / size - index));
 }
 
 // Writes the gains of the panel at column `n`. It reads the operands, in which a column's blocks
@@ -237,6 +250,25 @@ void WriteGains(const MatMulWeights& w, const PanelLayout& layout, int64_t n, ui
   }
 }
 
+template <ElementType kType>
+bool HoldsExactly(Bytes floats) {
+  for (int64_t i = 0; i * sizeof(float) < floats.size(); i += kLanes) {
+    const Floats values = LoadWithin(ElementType::kFloat, floats, i);
+    uint8_t narrow[kVectorBytes];
+    StoreFloats(values, kType, narrow, 0);
+    const Floats restored = LoadFloats(kType, narrow, 0);
+    if (!hn::AllTrue(kU32, hn::Eq(hn::BitCast(kU32, restored), hn::BitCast(kU32, values))))
+      return false;
+  }
+  return true;
+}
+
+ElementType NarrowestType(Bytes floats) {
+  using enum ElementType;
+  if (HoldsExactly<kBfloat16>(floats)) return kBfloat16;
+  return HoldsExactly<kFloat16>(floats) ? kFloat16 : kFloat;
+}
+
 void PackHead(const MatMulWeights& w, const PanelLayout& layout, int64_t n, uint8_t* head) {
   const auto pack = [&](auto plane, Bytes operand, int64_t stride, int64_t begin, int64_t end) {
     plane(Columns(operand, stride, n), {head + begin, head + end},
@@ -244,7 +276,11 @@ void PackHead(const MatMulWeights& w, const PanelLayout& layout, int64_t n, uint
   };
   const auto words = PackPlane<KeepWords>;
   const auto floats = FloatBytes(w.type) == 4 ? words : PackPlane<SplitHalves>;
-  pack(floats, w.scales, w.scale_stride(), 0, layout.zero_points_offset);
+  const auto narrowed = layout.scale_type == ElementType::kFloat16
+                            ? PackPlane<NarrowFloats<ElementType::kFloat16>>
+                            : PackPlane<NarrowFloats<ElementType::kBfloat16>>;
+  pack(layout.scale_type == w.type ? floats : narrowed, w.scales, w.scale_stride(), 0,
+       layout.zero_points_offset);
   if (w.zero_points != ZeroPoints::kAbsent) {
     pack(w.zero_points == ZeroPoints::kFloating ? floats : words, w.zero_point_bytes,
          w.zero_point_stride(), layout.zero_points_offset, layout.gains_offset);
@@ -267,29 +303,18 @@ void PackCodes(const MatMulWeights& w, int64_t n, int64_t k, MutableBytes codes,
   (w.bits == 3 ? PackPlane<WidenInt3> : PackPlane<KeepWords>)(from, codes, upcoming);
 }
 
-HWY_INLINE void FinishRow(ElementType type, const float* sums, const uint8_t* bias, uint8_t* y) {
-  for (int i = 0; i < kWidth; i += kLanes) {
-    const Floats sum = hn::Load(kF32, sums + i);
-    StoreFloats(bias ? hn::Add(sum, LoadFloats(type, bias, i)) : sum, type, y, i);
-  }
-}
-
 void Finish(const MatMulFormat& format, const float* sums, int rows, int columns,
             const uint8_t* bias, uint8_t* y) {
   const ElementType type = format.type;
-  const int64_t stride = format.N * FloatBytes(type);
-  if (columns == kWidth) {
-    for (int row = 0; row < rows; ++row)
-      FinishRow(type, sums + row * kWidth, bias, y + row * stride);
-    return;
-  }
-  const int bytes = columns * FloatBytes(type);
-  HWY_ALIGN uint8_t edge_bias[kWidth * sizeof(float)] = {};
-  HWY_ALIGN uint8_t edge_y[kWidth * sizeof(float)];
-  if (bias) std::memcpy(edge_bias, bias, bytes);
-  for (int row = 0; row < rows; ++row) {
-    FinishRow(type, sums + row * kWidth, edge_bias, edge_y);
-    std::memcpy(y + row * stride, edge_y, bytes);
+  const int size = FloatBytes(type);
+  const int64_t stride = format.N * size;
+  for (int first = 0; first < columns; first += kLanes) {
+    const int count = std::min(kLanes, columns - first);
+    const Floats addend = bias ? LoadFirst(type, bias + first * size, count) : NoBias();
+    for (int row = 0; row < rows; ++row) {
+      const Floats sum = hn::Add(hn::Load(kF32, sums + row * kWidth + first), addend);
+      StoreFirst(sum, type, y + row * stride + first * size, count);
+    }
   }
 }
 
@@ -298,6 +323,7 @@ void Finish(const MatMulFormat& format, const float* sums, int rows, int columns
 void AddPanelKernels(Kernels& kernels) {
   kernels.target = HWY_TARGET;
   kernels.panel_width = kWidth;
+  kernels.narrowest_type = NarrowestType;
   kernels.pack_head = PackHead;
   kernels.pack_codes = PackCodes;
   kernels.finish = Finish;

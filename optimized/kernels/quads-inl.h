@@ -41,6 +41,11 @@ enum class Form {
   // one more multiplication for its zero point.
   kPacked,
 
+  // This is like kPacked, for weights without zero points. The middle of the codes' range stands in
+  // for them in every column, so staging multiplies it by the sum of the digits, and the sums start
+  // from the negative of that.
+  kSymmetric,
+
   // Unsigned digits multiply centred codes, which fit a signed byte if the codes are narrow. To be
   // unsigned, the top digit is made 128 too large. The surplus that this adds is the same for all
   // rows, and the sums start from its negative. So zero points cost nothing.
@@ -59,9 +64,12 @@ enum class Form {
   kMatrix,
 };
 
+// Returns whether a form multiplies the codes as they are in the panel, without expanding a slab.
+constexpr bool IsDirect(Form form) { return form == Form::kPacked || form == Form::kSymmetric; }
+
 // Returns the width of code that a micro-kernel is compiled for. Narrow codes all look alike once
 // they are expanded, so the kernel for 4 bits serves them all.
-constexpr int BitsAsRead(Form form, int bits) { return form == Form::kPacked ? bits : 4; }
+constexpr int BitsAsRead(Form form, int bits) { return IsDirect(form) ? bits : 4; }
 
 HWY_INLINE Words AddBytes(Words a, Words b) {
   return hn::BitCast(kU32, hn::Add(hn::BitCast(kU8, a), hn::BitCast(kU8, b)));

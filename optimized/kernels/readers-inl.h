@@ -8,7 +8,6 @@
 #endif
 
 #include <algorithm>
-#include <cstring>
 
 #include "optimized/kernels/simd-inl.h"
 
@@ -33,6 +32,7 @@ class SlabReader {
       : codes_(slab.codes),
         scales_(slab.head),
         zero_points_(slab.head + slab.layout->zero_points_offset),
+        scale_type_(slab.layout->scale_type),
         type_(slab.layout->type),
         form_(slab.layout->zero_points),
         zero_point_bits_(slab.layout->zero_point_bits()),
@@ -46,17 +46,21 @@ class SlabReader {
 
   HWY_INLINE void NextStep() { codes_ += kStepBytes; }
 
-  // Loads the scales and zero points of the block that holds `k`. The branches go the same way
-  // every time and so cost next to nothing, whereas templates would multiply the kernels by nine.
+  // These load the scales of the block that holds `k`, and its zero points. The branches go the
+  // same way every time and so cost next to nothing, whereas templates would multiply the kernels
+  // by nine.
+  HWY_INLINE void LoadScales(int64_t k, Floats (&scales)[kVectors]) const {
+    LoadRow(scale_type_, scales_, k >> block_shift_, scales);
+  }
+
   HWY_INLINE void LoadBlock(int64_t k, Floats (&scales)[kVectors],
                             Floats (&zero_points)[kVectors]) const {
     const int64_t block = k >> block_shift_;
-
-    LoadRow(scales_, block, scales);
+    LoadScales(k, scales);
     if (form_ == ZeroPoints::kAbsent) {
       for (Floats& zero_point : zero_points) zero_point = hn::Set(kF32, midpoint_);
     } else if (form_ == ZeroPoints::kFloating) {
-      LoadRow(zero_points_, block, zero_points);
+      LoadRow(type_, zero_points_, block, zero_points);
     } else {
       const uint64_t bit = block * zero_point_bits_;
       for (int v = 0; v < kVectors; ++v) {
@@ -67,14 +71,16 @@ class SlabReader {
   }
 
  private:
-  HWY_INLINE void LoadRow(const uint8_t* plane, int64_t block, Floats (&row)[kVectors]) const {
+  static HWY_INLINE void LoadRow(ElementType type, const uint8_t* plane, int64_t block,
+                                 Floats (&row)[kVectors]) {
     for (int v = 0; v < kVectors; ++v)
-      row[v] = LoadFloats(type_, plane, block * kWidth + v * kLanes);
+      row[v] = LoadFloats(type, plane, block * kWidth + v * kLanes);
   }
 
   const uint8_t* codes_;
   const uint8_t* scales_;
   const uint8_t* zero_points_;
+  ElementType scale_type_;
   ElementType type_;
   ZeroPoints form_;
   int zero_point_bits_;
@@ -106,15 +112,13 @@ struct GroupBatch {
 };
 
 // Writes `count` elements of `from` as floats, and then zeros up to `padded_count`.
-HWY_NOINLINE inline void Widen(ElementType type, const uint8_t* from, int count, int padded_count,
-                               float* to) {
-  const int whole = count / kLanes * kLanes;
-  for (int i = 0; i < whole; i += kLanes) hn::Store(LoadFloats(type, from, i), kF32, to + i);
+HWY_NOINLINE inline void Widen(ElementType type, const uint8_t* from, int64_t count,
+                               int64_t padded_count, float* to) {
+  const int64_t whole = count / kLanes * kLanes;
+  for (int64_t i = 0; i < whole; i += kLanes) hn::Store(LoadFloats(type, from, i), kF32, to + i);
   if (whole == padded_count) return;
-  uint8_t edge[kVectorBytes] = {};
-  std::memcpy(edge, from + whole * FloatBytes(type), (count - whole) * FloatBytes(type));
-  std::fill(to + whole, to + padded_count, 0.0f);
-  hn::Store(LoadFloats(type, edge, 0), kF32, to + whole);
+  hn::Store(LoadFirst(type, from + whole * FloatBytes(type), count - whole), kF32, to + whole);
+  std::fill(to + whole + kLanes, to + padded_count, 0.0f);
 }
 
 // Calls body(batch) for each batch of a row of A. `group_length` is at most kGroupLength. It
@@ -138,6 +142,15 @@ HWY_INLINE void ForEachBatch(const PanelLayout& layout, int group_length, const 
       batch.floats = reinterpret_cast<const uint8_t*>(widened);
     }
     body(batch);
+  }
+}
+
+// Makes a Method::stage of a function that stages one row.
+template <auto kStageRow>
+void StageEachRow(const PanelLayout& layout, int group_length, const uint8_t* a,
+                  const StagedTile& tile) {
+  for (int row = 0; row < tile.rows; ++row, a += layout.K * FloatBytes(layout.type)) {
+    kStageRow(layout, group_length, a, row, tile);
   }
 }
 

@@ -84,13 +84,13 @@ void MultiplyPlainly(const Slab& slab, const uint8_t* a, float* sums) {
 
 // The margin is the sum of the squared sums, less the sum over the blocks of noise times gain. An
 // infinity or a NaN anywhere makes it infinite or NaN, even where the normalizer is 0.
-bool Review(const PanelLayout& layout, const uint8_t* head, std::span<RowNotes> rows,
-            const float* outlier_sums, float* sums) {
+uint32_t Review(const PanelLayout& layout, const uint8_t* head, std::span<const RowNotes> rows,
+                const float* outlier_sums, float* sums) {
   constexpr auto kInfinityBits = std::bit_cast<uint32_t>(std::numeric_limits<float>::infinity());
   const uint8_t* const gains = head + layout.gains_offset;
-  bool any_rejected = false;
+  uint32_t rejected = 0;
   for (size_t r = 0; r < rows.size(); ++r, sums += kWidth) {
-    RowNotes& row = rows[r];
+    const RowNotes& row = rows[r];
     // The noise comes first, because it need not wait for the micro-kernel's last additions.
     Floats margins = hn::Zero(kF32);
 #pragma GCC unroll 1
@@ -107,10 +107,9 @@ bool Review(const PanelLayout& layout, const uint8_t* head, std::span<RowNotes> 
       margins = hn::MulAdd(sum, sum, margins);
     }
     // As unsigned integers, NaN and the negative numbers all come after infinity.
-    row.rejected = std::bit_cast<uint32_t>(hn::ReduceSum(kF32, margins)) >= kInfinityBits;
-    any_rejected |= row.rejected;
+    if (std::bit_cast<uint32_t>(hn::ReduceSum(kF32, margins)) >= kInfinityBits) rejected |= 1U << r;
   }
-  return any_rejected;
+  return rejected;
 }
 
 }  // namespace

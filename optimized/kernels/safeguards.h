@@ -37,7 +37,7 @@ enum class Safeguard {
 // Normally distributed activations have about 3 * 2^-24, heavy-tailed ones up to 8 * 2^-24, and a
 // sum of 1024 products in FP32 has 10 * 2^-24. A 16-bit output is rounded by at least 2^-12 anyway.
 constexpr float AcceptedNoise(ElementType type) {
-  return type == ElementType::kFloat ? 14 * 0x1p-24f : 0x1p-14f;
+  return type == ElementType::kFloat ? 12 * 0x1p-24f : 0x1p-14f;
 }
 
 // An activation is an outlier if it is this many times the typical magnitude of its row. For normal
@@ -72,8 +72,6 @@ struct RowNotes {
   // The first `outlier_count` of these are the row's outliers, in order of k.
   std::span<Outlier> outliers;
   int64_t outlier_count = 0;
-
-  bool rejected = false;  // This is the verdict of the latest review.
 };
 
 }  // namespace nbits::optimized

@@ -11,6 +11,7 @@
 #include <hwy/cache_control.h>
 #include <hwy/highway.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <utility>
@@ -137,25 +138,88 @@ HWY_INLINE hn::Vec<D> WidenFloat16(D d, V halves) {
   return hn::IfThenElse(hn::Ge(hn::Abs(wide), hn::Set(d, 0x1p16f)), hn::Or(wide, hn::Inf(d)), wide);
 }
 
-// Returns a vector of the elements from `index` on, of an array of `type`. Here and below that is
-// FLOAT, FLOAT16 or BFLOAT16, since optimized/supported.h lets no other type through.
-HWY_INLINE Floats LoadFloats(ElementType type, const uint8_t* array, int64_t index) {
-  if (type == ElementType::kFloat) return LoadAs(kF32, array + 4 * index);
-  const auto halves = LoadAs(hn::Rebind<uint16_t, decltype(kF32)>(), array + 2 * index);
+// Widens a vector of FLOAT16 or BFLOAT16 bits.
+template <class V>
+HWY_INLINE Floats WidenHalves(ElementType type, V halves) {
   if (type == ElementType::kFloat16) return WidenFloat16(kF32, halves);
   return hn::BitCast(kF32, hn::ShiftLeft<16>(hn::PromoteTo(kU32, halves)));
 }
 
-// Stores a vector from `index` on, rounded to nearest with ties to even.
+// Returns a vector of the elements from `index` on, of an array of `type`. Here and below that is
+// FLOAT, FLOAT16 or BFLOAT16, since optimized/supported.h lets no other type through.
+HWY_INLINE Floats LoadFloats(ElementType type, const uint8_t* array, int64_t index) {
+  if (type == ElementType::kFloat) return LoadAs(kF32, array + 4 * index);
+  return WidenHalves(type, LoadAs(hn::Rebind<uint16_t, decltype(kF32)>(), array + 2 * index));
+}
+
+// Reads only the first `count` elements, at most a vector of them. The other lanes are zero.
+HWY_INLINE Floats LoadFirst(ElementType type, const uint8_t* array, int count) {
+  if (type == ElementType::kFloat)
+    return hn::LoadN(kF32, reinterpret_cast<const float*>(array), count);
+  const hn::Rebind<uint16_t, decltype(kF32)> halves;
+  return WidenHalves(type, hn::LoadN(halves, reinterpret_cast<const uint16_t*>(array), count));
+}
+
+// Rounds a vector to `type`, to nearest with ties to even, and calls use(rounded).
+template <class V, class Use>
+HWY_INLINE void WithRounded(V v, ElementType type, const Use& use) {
+  if (type == ElementType::kFloat) {
+    use(v);
+  } else if (type == ElementType::kFloat16) {
+    use(hn::DemoteTo(hn::Rebind<hwy::float16_t, hn::DFromV<V>>(), v));
+  } else {
+    use(hn::DemoteTo(hn::Rebind<hwy::bfloat16_t, hn::DFromV<V>>(), v));
+  }
+}
+
+// Stores a vector from `index` on, rounded to `type`.
 template <class V>
 HWY_INLINE void StoreFloats(V v, ElementType type, uint8_t* array, int64_t index) {
-  if (type == ElementType::kFloat) {
-    StoreBytes(v, array + 4 * index);
-  } else if (type == ElementType::kFloat16) {
-    StoreBytes(hn::DemoteTo(hn::Rebind<hwy::float16_t, hn::DFromV<V>>(), v), array + 2 * index);
-  } else {
-    StoreBytes(hn::DemoteTo(hn::Rebind<hwy::bfloat16_t, hn::DFromV<V>>(), v), array + 2 * index);
-  }
+  WithRounded(v, type, [&]<class Rounded>(Rounded rounded) NBITS_LAMBDA {
+    StoreBytes(rounded, array + index * sizeof(hn::TFromV<Rounded>));
+  });
+}
+
+// Writes only the first `count` lanes.
+HWY_INLINE void StoreFirst(Floats v, ElementType type, uint8_t* array, int count) {
+  WithRounded(v, type, [&]<class Rounded>(Rounded rounded) NBITS_LAMBDA {
+    const hn::RebindToUnsigned<hn::DFromV<Rounded>> bits;
+    hn::StoreN(hn::BitCast(bits, rounded), bits,
+               reinterpret_cast<hn::TFromD<decltype(bits)>*>(array), count);
+  });
+}
+
+// Returns what is added in place of a bias. Adding -0 changes nothing, not even the sign of a zero.
+HWY_INLINE Floats NoBias() { return hn::Set(kF32, -0.0f); }
+
+// For kernels that take their Shortcuts, this returns one vector of the sums so far.
+HWY_INLINE Floats SumsSoFar(const float* sums, const Shortcuts& shortcuts) {
+  return shortcuts.from_zero ? hn::Zero(kF32) : hn::Load(kF32, sums);
+}
+
+// This is where such kernels end. It writes `totals` to `sums` or to Y.
+template <int kRows, int kUsed>
+HWY_INLINE void PutSums(const Floats (&totals)[kRows][kUsed], const Slab& slab, float* sums,
+                        const Shortcuts shortcuts) {
+  const int64_t stride = slab.layout->N * sizeof(float);
+  const int columns = slab.columns;
+  Unrolled<kUsed>([&]<int v>() NBITS_LAMBDA {
+    const auto each_row = [&](const auto& put) NBITS_LAMBDA {
+      Unrolled<kRows>([&]<int r>() NBITS_LAMBDA { put(r, totals[r][v]); });
+    };
+    if (!shortcuts.y) {
+      return each_row([&](int r, Floats total)
+                          NBITS_LAMBDA { hn::Store(total, kF32, sums + r * kWidth + v * kLanes); });
+    }
+    const int count = std::clamp(columns - v * kLanes, 0, kLanes);
+    const Floats bias =
+        shortcuts.bias ? LoadFirst(ElementType::kFloat, shortcuts.bias + v * kVectorBytes, count)
+                       : NoBias();
+    each_row([&](int r, Floats total) NBITS_LAMBDA {
+      StoreFirst(hn::Add(total, bias), ElementType::kFloat,
+                 shortcuts.y + r * stride + v * kVectorBytes, count);
+    });
+  });
 }
 
 // Returns the table for Method::multiply. It holds pick.operator()<rows>() for 1 to kTileRows rows.
