@@ -1,5 +1,5 @@
-// Errors at the plug-in's two boundaries. Inside they are exceptions, as in ONNX Runtime's C++
-// headers.
+// Errors between the plug-in and ONNX Runtime, whose C++ headers throw exceptions and whose C
+// interface returns a status.
 
 #ifndef NBITS_BINDINGS_ONNXRUNTIME_BOUNDARY_H_
 #define NBITS_BINDINGS_ONNXRUNTIME_BOUNDARY_H_
@@ -7,24 +7,19 @@
 #include <onnxruntime_cxx_api.h>
 
 #include <exception>
-#include <string>
 
-#include "bindings/nbits.h"
+#include "base/result.h"
 
 namespace nbits::onnxruntime {
 
-// Throws if a call of the C interface has failed.
-inline void Ensure(nbits_status status) {
-  if (status == NBITS_OK) return;
-  throw Ort::Exception(std::string("nbits: ") + nbits_error(),
-                       status == NBITS_REFUSED ? ORT_INVALID_ARGUMENT : ORT_FAIL);
-}
-
-// Runs the body of a function that ONNX Runtime calls, and turns an exception into its status.
+// Runs the body of a function that ONNX Runtime calls. The body returns a Status or throws, and
+// either kind of error becomes ONNX Runtime's.
 template <class Body>
 OrtStatus* Guarded(const Body& body) noexcept try {
-  body();
-  return nullptr;
+  const Status status = body();
+  if (status) return nullptr;
+  return Ort::GetApi().CreateStatus(status.error().rule.empty() ? ORT_FAIL : ORT_INVALID_ARGUMENT,
+                                    ("nbits: " + status.error().message).c_str());
 } catch (const Ort::Exception& error) {
   return Ort::GetApi().CreateStatus(error.GetOrtErrorCode(), error.what());
 } catch (const std::exception& error) {

@@ -2,111 +2,99 @@
 
 #include <map>
 
-#include "bindings/onnxruntime/node_view.h"
+#include "bindings/onnxruntime/boundary.h"
+#include "bindings/onnxruntime/quantized_node.h"
+#include "optimized/gather_block_quantized.h"
 
 namespace nbits::onnxruntime {
 namespace {
 
-using enum matmul::Slot;
+// Has ONNX Runtime allocate the output of a checked problem.
+template <class Problem>
+MutableBytes OutputFor(const Checked<Problem>& problem, Ort::KernelContext call) {
+  void* data = call.GetOutput(0, problem->output_dims).GetTensorMutableRawData();
+  return MutableBytes(static_cast<uint8_t*>(data), problem->output_bytes());
+}
 
 class Kernel : public OrtKernelImpl {
  public:
-  Kernel(Ort::ConstKernelInfo info, Contexts& contexts)
+  Kernel(Ort::ConstKernelInfo info, Session& session)
       : OrtKernelImpl{.ort_version_supported = ORT_API_VERSION},
-        signature_{info.GetOperatorType()},
-        contexts_(contexts) {
+        session_(session),
+        is_product_(info.GetOperatorType() == matmul::kName) {
     Compute = [](OrtKernelImpl* self, OrtKernelContext* call) noexcept {
-      return Guarded([&] { static_cast<Kernel*>(self)->Run(Ort::KernelContext(call)); });
+      return Guarded([&] { return static_cast<Kernel*>(self)->Run(Ort::KernelContext(call)); });
     };
     Release = [](OrtKernelImpl* self) noexcept { delete static_cast<Kernel*>(self); };
     PrePackWeight = [](OrtKernelImpl* self, const OrtValue* value, int slot, OrtAllocator*,
                        OrtSharedPrePackedWeightCache*, bool* taken) noexcept {
-      return Guarded(
-          [&] { *taken = static_cast<Kernel*>(self)->Take(slot, Ort::ConstValue(value)); });
+      return Guarded([&]() -> Status {
+        *taken = NBITS_TRY(static_cast<Kernel*>(self)->Take(slot, Ort::ConstValue(value)));
+        return {};
+      });
     };
     for (const AttributeSchema& attribute :
-         FindOperatorSchema(signature_.op_type).value()->attributes) {
-      const char* name = attribute.name.data();
+         (is_product_ ? matmul::kSchema : gather::kSchema).attributes) {
+      const std::string name(attribute.name);
       int64_t value = 0;
-      const Ort::Status found(Ort::GetApi().KernelInfoGetAttribute_int64(info, name, &value));
-      if (found.IsOK()) signature_.attributes.push_back({name, value});
+      const Ort::Status found(
+          Ort::GetApi().KernelInfoGetAttribute_int64(info, name.c_str(), &value));
+      if (found.IsOK()) outline_.attributes.push_back({name, value});
     }
-    for (size_t slot = 0; slot < info.GetInputCount(); ++slot) {
-      if (!info.GetInputName(slot).empty())
-        (IsWeight(slot) ? weight_slots_ : other_slots_).push_back(slot);
+    outline_.inputs.resize(info.GetInputCount());
+    for (size_t slot = 0; slot < outline_.inputs.size(); ++slot) {
+      if (info.GetInputName(slot).empty()) continue;
+      outline_.inputs[slot].emplace();
+      fed_slots_.push_back(slot);
     }
+    if (is_product_) name_of_b_ = info.GetInputName(matmul::kB);
   }
 
  private:
-  struct Copy {
-    int32_t type;
-    std::vector<int64_t> dims;
-    std::vector<uint8_t> bytes;
-
-    nbits_tensor View() const {
-      return {type, static_cast<int32_t>(dims.size()), dims.data(), bytes.data(), bytes.size()};
-    }
-  };
-
-  bool IsWeight(size_t slot) const {
-    return signature_.op_type == matmul::kName && slot >= kB && slot <= kZeroPoints;
-  }
-
   // ONNX Runtime offers the constants one at a time, and frees each that we take. So they are
   // copied until the last is here. If it never comes, the copies serve in every run.
-  bool Take(size_t slot, Ort::ConstValue value) {
-    if (!IsWeight(slot)) return false;
-    const auto info = value.GetTensorTypeAndShapeInfo();
-    const auto* bytes = static_cast<const uint8_t*>(value.GetTensorRawData());
-    copies_[slot] = {
-        info.GetElementType(), info.GetShape(), {bytes, bytes + value.GetTensorSizeInBytes()}};
-    if (copies_.size() < weight_slots_.size()) return true;
+  Result<bool> Take(size_t slot, Ort::ConstValue value) {
+    if (!is_product_ || !IsWeight(slot)) return false;
+    outline_.inputs[slot] = Operand::Of(copies_[slot] = Copy(Borrow(value)));
+    std::erase(fed_slots_, slot);
+    if (std::ranges::any_of(fed_slots_, IsWeight)) return true;
 
-    NodeView view(signature_);
-    view.Set(kA, {NBITS_UNKNOWN, NBITS_UNKNOWN});
-    for (const auto& [each, copy] : copies_) view.Set(each, copy.View());
-    nbits_weights* prepared = nullptr;
-    contexts_.With(nullptr, [&](nbits_context* context) {
-      Ensure(nbits_prepare(context, view.node(), &prepared));
-    });
-    weights_.reset(prepared);
+    weights_ = NBITS_TRY(session_.weights.Prepare(name_of_b_, outline_));
+    for (const auto& [copied, copy] : copies_) outline_.inputs[copied].reset();
     copies_.clear();
-    weight_slots_.clear();
     return true;
   }
 
-  void Run(Ort::KernelContext call) const {
-    NodeView view(signature_);
-    for (const size_t slot : other_slots_) view.SetValue(slot, call.GetInput(slot));
-    for (const size_t slot : weight_slots_) {
-      copies_.contains(slot) ? view.Set(slot, copies_.at(slot).View())
-                             : view.SetValue(slot, call.GetInput(slot));
-    }
-    const nbits_tensor* a = view.input(kA);
-    const nbits_tensor* bias = view.input(kBias);
-    nbits_shape shape;
-    Ensure(weights_ ? nbits_check_prepared(weights_.get(), a, bias, &shape)
-                    : nbits_check(view.node(), &shape));
-    void* output = call.GetOutput(0, shape.dims, shape.rank).GetTensorMutableRawData();
-    contexts_.With(call.GetOrtKernelContext(), [&](nbits_context* context) {
-      Ensure(weights_ ? nbits_run_prepared(context, weights_.get(), a, bias, output, shape.bytes)
-                      : nbits_run(context, view.node(), output, shape.bytes));
+  Status Run(Ort::KernelContext call) const {
+    Node node = outline_;
+    for (const size_t slot : fed_slots_)
+      node.inputs[slot] = Operand::Of(Borrow(call.GetInput(slot)));
+    return session_.workspaces.With(call, [&](Workspace& workspace) -> Status {
+      if (weights_) {
+        const auto checked =
+            NBITS_TRY(weights_->Check(*node.input(matmul::kA), node.input(matmul::kBias)));
+        return weights_->Run(checked, OutputFor(checked, call), workspace.context());
+      }
+      const auto run = [&](const auto& problem) {
+        return optimized::Run(problem, OutputFor(problem, call), workspace.context());
+      };
+      return is_product_ ? run(NBITS_TRY(CheckMatMul(node))) : run(NBITS_TRY(CheckGather(node)));
     });
   }
 
-  Signature signature_;
-  Contexts& contexts_;
-  std::vector<size_t> weight_slots_;  // This has only the weights that are not prepared.
-  std::vector<size_t> other_slots_;
-  std::map<size_t, Copy> copies_;
-  std::unique_ptr<nbits_weights, void (*)(nbits_weights*)> weights_ = {nullptr,
-                                                                       nbits_weights_destroy};
+  Session& session_;
+  bool is_product_;
+  std::string name_of_b_;
+  Node outline_ = {.dialect = Dialect::kOnnxRuntime};  // Its only values are those of `copies_`.
+  std::vector<size_t> fed_slots_;  // ONNX Runtime passes these inputs in each run.
+  std::map<size_t, Tensor> copies_;
+  SharedWeights weights_;
 };
 
 }  // namespace
 
-OrtKernelImpl* MakeKernel(Ort::ConstKernelInfo info, Contexts& contexts) {
-  return new Kernel(info, contexts);
+OrtKernelImpl* MakeKernel(Ort::ConstKernelInfo info, Session& session) {
+  return new Kernel(info, session);
 }
 
 }  // namespace nbits::onnxruntime

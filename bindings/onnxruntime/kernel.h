@@ -1,14 +1,15 @@
-// One node of either operator, as ONNX Runtime runs it.
+// A quantized node that runs alone, as a kernel of ONNX Runtime: a Gather, a product whose weights
+// are not constant, or any product if nothing may be fused.
 
 #ifndef NBITS_BINDINGS_ONNXRUNTIME_KERNEL_H_
 #define NBITS_BINDINGS_ONNXRUNTIME_KERNEL_H_
 
-#include "bindings/onnxruntime/contexts.h"
+#include "bindings/onnxruntime/session.h"
 
 namespace nbits::onnxruntime {
 
-// ONNX Runtime owns the result, which borrows `contexts`.
-OrtKernelImpl* MakeKernel(Ort::ConstKernelInfo info, Contexts& contexts);
+// ONNX Runtime owns the result, which borrows `session`.
+OrtKernelImpl* MakeKernel(Ort::ConstKernelInfo info, Session& session);
 
 }  // namespace nbits::onnxruntime
 

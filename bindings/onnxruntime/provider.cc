@@ -1,126 +1,112 @@
-// The execution provider "nbits": it claims each node that our validator accepts, and leaves the
-// rest to ONNX Runtime. It works on the CPU's own memory, so no tensor is copied between the two.
+#include "bindings/onnxruntime/provider.h"
 
+#include <algorithm>
+#include <ranges>
+
+#include "bindings/onnxruntime/attributes.h"
+#include "bindings/onnxruntime/boundary.h"
+#include "bindings/onnxruntime/fused_node.h"
 #include "bindings/onnxruntime/kernel.h"
-#include "bindings/onnxruntime/node_view.h"
 
 namespace nbits::onnxruntime {
 namespace {
 
-constexpr const char* kName = "nbits";
-
-bool Accepts(Ort::ConstNode node) {
-  Signature signature = {node.GetOperatorType()};
-  const Result<const OperatorSchema*> schema = FindOperatorSchema(signature.op_type);
-  if (node.GetDomain() != kDomain || !schema) return false;
-  for (const Ort::ConstOpAttr attribute : node.GetAttributes()) {
-    const AttributeSchema* known = (*schema)->FindAttribute(attribute.GetName());
-    int64_t value = 0;
-    // One that a later release has added may change what the node means.
-    if (!known || !attribute.GetValue(value).IsOK()) return false;
-    const char* name = known->name.data();  // The schema's names are string literals.
-    signature.attributes.push_back({name, value});
-  }
-  NodeView view(signature);
-  const std::vector<Ort::ConstValueInfo> inputs = node.GetInputs();
-  for (size_t slot = 0; slot < inputs.size(); ++slot) {
-    if (inputs[slot]) view.SetType(slot, inputs[slot].TypeInfo().GetTensorTypeAndShapeInfo());
-  }
-  return nbits_check(view.node(), nullptr) == NBITS_OK;
+size_t LeastId(const std::vector<GraphNode>& nodes) {
+  return std::ranges::min(nodes | std::views::transform(&GraphNode::GetId));
 }
 
-// Each session has a provider of its own.
-class Provider : public OrtEp {
- public:
-  Provider() : OrtEp{.ort_version_supported = ORT_API_VERSION} {
-    GetName = [](const OrtEp*) noexcept { return kName; };
-    GetCapability = [](OrtEp*, const OrtGraph* graph, OrtEpGraphSupportInfo* claims) noexcept {
-      return Guarded([&] {
-        for (const Ort::ConstNode node : Ort::ConstGraph(graph).GetNodes()) {
-          if (Accepts(node))
-            Ort::ThrowOnError(Ort::GetEpApi().EpGraphSupportInfo_AddSingleNode(claims, node));
-        }
-      });
-    };
-    GetKernelRegistry = [](OrtEp* self, const OrtKernelRegistry** registry) noexcept {
-      return Guarded([&] { *registry = static_cast<Provider*>(self)->registry_; });
-    };
-    for (const OperatorSchema* op : OperatorSchemas()) {
-      const Ort::KernelDef definition = Ort::KernelDefBuilder()
-                                            .SetOperatorType(std::string(op->name).c_str())
-                                            .SetDomain(kDomain)
-                                            .SetSinceVersion(1, 1)
-                                            .SetExecutionProvider(kName)
-                                            .Build();
-      Ort::ThrowOnError(registry_.AddKernel(definition, CreateKernel, &contexts_).release());
-    }
-  }
-
- private:
-  static OrtStatus* CreateKernel(void* contexts, const OrtKernelInfo* info,
-                                 OrtKernelImpl** kernel) noexcept {
-    return Guarded([&] {
-      *kernel = MakeKernel(Ort::ConstKernelInfo(info), *static_cast<Contexts*>(contexts));
-    });
-  }
-
-  Contexts contexts_;
-  Ort::KernelRegistry registry_;
-};
-
-OrtStatus* OfferTheCpu(OrtEpFactory* factory, const OrtHardwareDevice* const* devices, size_t count,
-                       OrtEpDevice** offers, size_t room, size_t* offered) noexcept {
-  return Guarded([&] {
-    *offered = 0;
-    for (size_t i = 0; i < count && *offered == 0 && room > 0; ++i) {
-      Ort::ConstHardwareDevice device(devices[i]);
-      if (device.Type() == OrtHardwareDeviceType_CPU)
-        offers[(*offered)++] = Ort::EpDevice(*factory, device).release();
-    }
+OrtStatus* CreateKernel(void* session, const OrtKernelInfo* info, OrtKernelImpl** kernel) noexcept {
+  return Guarded([&]() -> Status {
+    *kernel = MakeKernel(Ort::ConstKernelInfo(info), *static_cast<Session*>(session));
+    return {};
   });
 }
 
-// We have no memory, transfers or streams of our own, and a null result says so.
-constinit OrtEpFactory factory = {
-    .ort_version_supported = ORT_API_VERSION,
-    .GetName = [](const OrtEpFactory*) noexcept { return kName; },
-    .GetVendor = [](const OrtEpFactory*) noexcept { return kName; },
-    .GetSupportedDevices = OfferTheCpu,
-    .CreateEp =
-        [](OrtEpFactory*, const OrtHardwareDevice* const*, const OrtKeyValuePairs* const*, size_t,
-           const OrtSessionOptions*, const OrtLogger*, OrtEp** provider) noexcept {
-          return Guarded([&] { *provider = std::make_unique<Provider>().release(); });
-        },
-    .ReleaseEp = [](OrtEpFactory*,
-                    OrtEp* provider) noexcept { delete static_cast<Provider*>(provider); },
-    .GetVendorId = [](const OrtEpFactory*) noexcept { return uint32_t{0}; },
-    .GetVersion = [](const OrtEpFactory*) noexcept { return nbits_version(); },
-    .CreateAllocator =
-        [](OrtEpFactory*, const OrtMemoryInfo*, const OrtKeyValuePairs*,
-           OrtAllocator** allocator) noexcept { return Guarded([&] { *allocator = nullptr; }); },
-    .ReleaseAllocator = [](OrtEpFactory*, OrtAllocator*) noexcept {},
-    .CreateDataTransfer =
-        [](OrtEpFactory*, OrtDataTransferImpl** transfer) noexcept {
-          return Guarded([&] { *transfer = nullptr; });
-        },
-    .IsStreamAware = [](const OrtEpFactory*) noexcept { return false; },
-};
-
 }  // namespace
 
-extern "C" OrtStatus* CreateEpFactories(const char*, const OrtApiBase* base, const OrtLogger*,
-                                        OrtEpFactory** factories, size_t room,
-                                        size_t* count) noexcept {
-  const OrtApi* api = base->GetApi(ORT_API_VERSION);
-  if (!api)
-    return base->GetApi(1)->CreateStatus(
-        ORT_FAIL, "nbits: this ONNX Runtime is too old, expected 1.24 or later");
-  Ort::InitApi(api);
-  *count = room > 0 ? 1 : 0;
-  if (room > 0) factories[0] = &factory;
-  return nullptr;
+Provider::Provider(const Settings& settings, const OrtLogger* logger)
+    : OrtEp{.ort_version_supported = ORT_API_VERSION}, session_{settings}, logger_(logger) {
+  GetName = [](const OrtEp*) noexcept { return kProviderName; };
+  GetCapability = [](OrtEp* self, const OrtGraph* graph, OrtEpGraphSupportInfo* claims) noexcept {
+    return Guarded(
+        [&] { return static_cast<Provider*>(self)->Claim(Ort::ConstGraph(graph), claims); });
+  };
+  Compile = [](OrtEp* self, const OrtGraph** regions, const OrtNode** nodes, size_t count,
+               OrtNodeComputeInfo** loaded, OrtNode**) noexcept {
+    return Guarded(
+        [&] { return static_cast<Provider*>(self)->Load({regions, count}, nodes, loaded); });
+  };
+  ReleaseNodeComputeInfos = [](OrtEp*, OrtNodeComputeInfo** loaded, size_t count) noexcept {
+    for (OrtNodeComputeInfo* node : std::span(loaded, count)) delete static_cast<FusedNode*>(node);
+  };
+  GetKernelRegistry = [](OrtEp* self, const OrtKernelRegistry** registry) noexcept -> OrtStatus* {
+    *registry = static_cast<Provider*>(self)->registry_;
+    return nullptr;
+  };
+  for (const OperatorSchema* op : OperatorSchemas()) {
+    const Ort::KernelDef definition = Ort::KernelDefBuilder()
+                                          .SetOperatorType(std::string(op->name).c_str())
+                                          .SetDomain(kMicrosoft)
+                                          .SetSinceVersion(1, 1)
+                                          .SetExecutionProvider(kProviderName)
+                                          .Build();
+    Ort::ThrowOnError(registry_.AddKernel(definition, CreateKernel, &session_).release());
+  }
 }
 
-extern "C" OrtStatus* ReleaseEpFactory(OrtEpFactory*) noexcept { return nullptr; }
+Status Provider::Claim(Ort::ConstGraph graph, OrtEpGraphSupportInfo* claims) {
+  if (ReadIfProbe(graph)) return {};
+  Partition partition = PartitionGraph(graph, session_.settings);
+  Log(partition, graph.GetName());
+  const OrtEpApi& api = Ort::GetEpApi();
+  for (const GraphNode node : partition.lone_nodes)
+    Ort::ThrowOnError(api.EpGraphSupportInfo_AddSingleNode(claims, node));
+  // ONNX Runtime frees each constant that only fused nodes read.
+  const OrtNodeFusionOptions options = {ORT_API_VERSION, /*drop_constant_initializers=*/true};
+  claimed_.clear();
+  for (Region& region : partition.regions) {
+    const std::vector<const OrtNode*> nodes(region.nodes.begin(), region.nodes.end());
+    Ort::ThrowOnError(
+        api.EpGraphSupportInfo_AddNodesToFuse(claims, nodes.data(), nodes.size(), &options));
+    claimed_[LeastId(region.nodes)] = std::move(region.steps);
+  }
+  return {};
+}
+
+Status Provider::Load(std::span<const OrtGraph*> regions, const OrtNode** nodes,
+                      OrtNodeComputeInfo** loaded) {
+  for (size_t i = 0; i < regions.size(); ++i) {
+    const Ort::ConstGraph region(regions[i]);
+    auto steps = claimed_.extract(LeastId(region.GetNodes()));
+    if (!steps) return Fail("found nodes to compile that were not claimed, expected claimed ones");
+    loaded[i] =
+        NBITS_TRY(FusedNode::Load(std::move(steps.mapped()), region, GraphNode(nodes[i]), session_))
+            .release();
+  }
+  return {};
+}
+
+void Provider::Log(const Partition& partition, const std::string& graph_name) const {
+  size_t taken = partition.quantized;
+  for (const auto& [reason, nodes] : partition.left) {
+    taken -= nodes.size();
+    const std::string message =
+        Format("nbits leaves {} to ONNX Runtime, starting with the {} that makes '{}': {}",
+               Counted(nodes.size(), "node"), nodes[0].GetOperatorType(),
+               Printable(NameOf(Output(nodes[0]))), reason);
+    ORT_CXX_LOG_NOEXCEPT(logger_, ORT_LOGGING_LEVEL_WARNING, message.c_str());
+  }
+  size_t all = partition.lone_nodes.size();
+  size_t steps = partition.lone_nodes.size();
+  for (const Region& region : partition.regions) {
+    all += region.nodes.size();
+    steps += region.steps.size();
+  }
+  const std::string message = Format(
+      "nbits takes {} of {} in the graph '{}' and {} around them, and runs them as {} on {}", taken,
+      Counted(partition.quantized, "quantized node"), Printable(graph_name),
+      Counted(all - taken, "other node"), Counted(steps, "step"), session_.settings.isa.name());
+  ORT_CXX_LOG_NOEXCEPT(logger_, ORT_LOGGING_LEVEL_INFO, message.c_str());
+}
 
 }  // namespace nbits::onnxruntime

@@ -9,10 +9,11 @@ _PROVIDER = "nbits"
 _registering = threading.Lock()
 
 
-def session_options(options: Any = None) -> Any:
+def session_options(options: Any = None, **provider_options: int | str) -> Any:
     """Returns onnxruntime.SessionOptions with which a session runs both operators on our kernels.
 
     It adds the plug-in to `options`, or to new ones. Give the session no `providers` besides.
+    The provider's options are `fuse`, `isa` and `threads`.
     """
     import onnxruntime as ort
 
@@ -26,5 +27,6 @@ def session_options(options: Any = None) -> Any:
         if not devices():
             ort.register_execution_provider_library(_PROVIDER, str(PLUGIN))
     options = ort.SessionOptions() if options is None else options
-    options.add_provider_for_devices(devices()[:1], {})
+    texts = {name: str(value) for name, value in provider_options.items()}
+    options.add_provider_for_devices(devices()[:1], texts)
     return options
