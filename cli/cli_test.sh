@@ -78,7 +78,7 @@ grep -qs '^State:.[RSD]' "/proc/$(<child)/status" && fail "the adapter's child l
 expect 0 "Not reached: MatMulNBits with over*nodes in graphs*To go further: *check --suite full,layers,graphs" check
 expect 0 " of golden,graphs where TYPE=float bits=4 K<=64, strict*--only excludes*--suite full,layers" \
   check --suite Golden,graphs --only TYPE=float --only bits=4 --only 'K<=64'
-expect 0 " of full,layers,graphs where *--suite large" check --only op=MatMulNBits --only type=FLOAT16 \
+expect 0 " of full,layers,graphs where *--suite extended" check --only op=MatMulNBits --only type=FLOAT16 \
   --only bits=2 --only level=4 --only K=64 --only 'N<=8' --only 'M<=2'
 expect 2 "--only 'bit=4': found the key 'bit', expected one of op, type" check --only bit=4
 expect 2 "found no case in" check --only 'K>=9' --only 'K<=8' --only op=MatMulNBits

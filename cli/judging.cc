@@ -126,6 +126,21 @@ Status UpdateKnownFailures(const Cases& cases, const std::string& path, Assessme
   return WriteFile(path, text);
 }
 
+// Probes go to a new runtime of the same choice. Outputs that were made elsewhere allow none.
+Result<conformance::Probing> ProbingOf(const Cases& cases, const Judging& judging) {
+  if (!judging.runtime.outputs.empty()) return conformance::Probing();
+  const Allowance allowance = kAllowances[std::to_underlying(cases.scale)];
+  const conformance::Sweep sweep = NBITS_TRY(ParseSweep(judging));
+  const auto make = [=, choice = judging.runtime](const conformance::CaseResult& failure) {
+    const std::vector<std::string>& values = failure.failed_with;
+    return (values.empty() ? choice : choice.With(sweep.setting, values[0]))
+        .Make(allowance.timeout_seconds);
+  };
+  return conformance::Probing{
+      make, NBITS_TRY(ParseSubset(cases.choice.conditions)),
+      judging.probe_seconds.value_or(cases.scale == Scale::kSmall ? 10 : 60)};
+}
+
 // Says in the assessment what the run did not reach, and which command would.
 Status NoteReach(const Cases& cases, const Judging& judging, Assessment& assessment) {
   const SuiteChoice& choice = cases.choice;
@@ -213,7 +228,8 @@ Result<int> Judge(const Cases& cases, const Judging& judging) {
   NBITS_TRY(CheckFiles(cases, judging));
   KnownFailures known = NBITS_TRY(ReadKnownFailures(judging));
   conformance::Report report = NBITS_TRY(RunCases(cases, judging));
-  Assessment assessment(std::move(report), cases.label, std::move(known), cases.suite);
+  Assessment assessment(std::move(report), cases.label, std::move(known), cases.suite,
+                        NBITS_TRY(ProbingOf(cases, judging)));
   NBITS_TRY(CheckInterrupt());
   assessment.skipped = cases.skipped;
   // Ids are a few cases of their own, so a list may well name others.

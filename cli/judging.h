@@ -3,6 +3,7 @@
 #ifndef NBITS_CLI_JUDGING_H_
 #define NBITS_CLI_JUDGING_H_
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -24,7 +25,8 @@ struct Judging {
   conformance::Profile profile = conformance::Profile::kStrict;
   int jobs = 0;  // With 0, the suite and the number of CPUs decide.
   int repeats = 1;
-  std::string sweep;  // This is KEY=VALUE,VALUE..., or empty.
+  std::string sweep;                    // This is KEY=VALUE,VALUE..., or empty.
+  std::optional<double> probe_seconds;  // Without it, the suite decides.
   std::string known_failures;
   bool update_known_failures = false;
   std::string json;

@@ -210,6 +210,10 @@ class Parser {
     add_file("--junit", judging.junit, "Write JUnit XML");
     add_file("--html", judging.html, "Write a page for people");
     command
+        .add_option("--probe-seconds", judging.probe_seconds,
+                    "Time for further runs that narrow failures down [10, or 60 with layers]")
+        ->check(CLI::Range(0.0, 86400.0));
+    command
         .add_option("--reproducers", judging.reproducers,
                     "Save a case of each cause, with a script that needs no nbits")
         ->type_name("DIR");

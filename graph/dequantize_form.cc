@@ -1,6 +1,7 @@
 #include "graph/dequantize_form.h"
 
 #include <algorithm>
+
 #include "schema/matmul_nbits.h"
 
 namespace nbits::graph {

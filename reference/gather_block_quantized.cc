@@ -1,6 +1,7 @@
 #include "reference/gather_block_quantized.h"
 
 #include <span>
+
 #include "reference/codes.h"
 #include "reference/floating.h"
 #include "reference/packed.h"

@@ -1,9 +1,9 @@
 #include "schema/gather_block_quantized.h"
 
+#include <algorithm>
 #include <span>
 #include <utility>
 
-#include <algorithm>
 #include "schema/validator.h"
 
 namespace nbits {

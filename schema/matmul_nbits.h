@@ -9,9 +9,9 @@
 #define NBITS_SCHEMA_MATMUL_NBITS_H_
 
 #include <cstdint>
+#include <span>
 #include <string_view>
 
-#include <span>
 #include "schema/matmul_weights.h"
 #include "schema/node.h"
 #include "schema/operator_schema.h"

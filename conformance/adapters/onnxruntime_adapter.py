@@ -66,10 +66,13 @@ def check_settings() -> None:
 
 
 def to_value(array: Array) -> ort.OrtValue:
-    if array.dtype == BFLOAT16:
-        bits = array.view(np.uint16)
-        return ort.OrtValue.ortvalue_from_numpy_with_onnx_type(bits, onnx.TensorProto.BFLOAT16)
-    return ort.OrtValue.ortvalue_from_numpy(array)
+    if array.dtype.type.__module__ == "numpy":
+        return ort.OrtValue.ortvalue_from_numpy(array)
+    # ONNX Runtime does not know the types of ml_dtypes, so it gets their bytes as ONNX packs them.
+    tensor = onnx.numpy_helper.from_array(array)
+    value = ort.OrtValue.ortvalue_from_shape_and_type(array.shape, tensor.data_type)
+    ctypes.memmove(value.data_ptr(), tensor.raw_data, len(tensor.raw_data))
+    return value
 
 
 def to_array(value: ort.OrtValue) -> Array:

@@ -3,9 +3,9 @@
 #include <fnmatch.h>
 
 #include <algorithm>
+#include <ranges>
 #include <set>
 
-#include <ranges>
 #include "graph/dequantize_form.h"
 #include "graph/operators.h"
 #include "judge/expect.h"

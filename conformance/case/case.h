@@ -5,11 +5,11 @@
 
 #include <functional>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include <span>
 #include "base/file.h"
 #include "conformance/case/common_features.h"
 #include "graph/model.h"

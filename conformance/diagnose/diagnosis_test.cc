@@ -65,6 +65,49 @@ TEST(Diagnose, DescribesAFaultThatIsOnNoList) {
   EXPECT_THAT(findings[0].traits, IsSupersetOf({"bits=8", "M=1"})) << Summary({report, ""}, "");
 }
 
+// Returns the findings on a kernel that repeats the row before in its last row, from 23 rows on.
+std::vector<Finding> LastRowLost(double probing_seconds) {
+  const auto run = [](const Case& c) -> Result<std::vector<Outcome>> {
+    std::vector<Outcome> outcomes = NBITS_TRY(model::ModelRuntime().Run(c));
+    for (Outcome& outcome : outcomes) {
+      Tensor& y = outcome.outputs[0];
+      std::vector<uint8_t> bytes(std::from_range, y.bytes);
+      const int64_t rows = y.size() / y.dims.back();
+      const int64_t length = std::ssize(bytes) / rows;
+      if (rows >= 23) std::copy_n(bytes.end() - 2 * length, length, bytes.end() - length);
+      y = Tensor::Of(y.type, y.dims, std::move(bytes));
+    }
+    return outcomes;
+  };
+  Suite suite;
+  for (const int64_t M : {1, 4, 9, 40, 67, 130}) {
+    for (const int64_t N : {19, 32}) {
+      MatMulRecipe recipe = {.rows = {M}, .values = MatMulValues::kDense};
+      recipe.format.N = N;
+      suite.push_back(EntryOf(recipe, ""));
+    }
+  }
+  return Diagnose(
+      RunScript(suite, run),
+      {.make_runtime = [&](const CaseResult&) { return std::make_unique<Scripted>(run); },
+       .seconds = probing_seconds});
+}
+
+TEST(Diagnose, SaysWhereTheErrorsLieAndWhatTheyEqual) {
+  const std::vector<Finding> findings = LastRowLost(0);
+  ASSERT_EQ(findings.size(), 1);
+  EXPECT_THAT(findings[0].cause,
+              AllOf(HasSubstr("of the row before"), HasSubstr("only in the last row")));
+  EXPECT_THAT(findings[0].thresholds, testing::IsEmpty());
+}
+
+TEST(Diagnose, FindsAThresholdThatNoCaseHasByProbing) {
+  const std::vector<Finding> findings = LastRowLost(3600);
+  ASSERT_EQ(findings.size(), 1);
+  EXPECT_THAT(findings[0].cause, HasSubstr("it appears from M = 23"));
+  EXPECT_THAT(findings[0].traits, testing::ElementsAre("M>=23"));
+}
+
 TEST(Diagnose, TellsLowerPrecisionFromWrongLogic) {
   model::MatMulStages coarse;
   coarse.move = [](const model::MatMul&, std::span<float> a) {

@@ -5,27 +5,17 @@
 #include <vector>
 
 #include "conformance/generate/model_runtime.h"
+#include "conformance/generate/oracle.h"
 #include "reference/floating.h"
 
 namespace nbits::conformance {
 namespace {
 
-bool Agrees(const std::vector<std::vector<Tensor>>& outputs, const Case& c) {
+// Returns whether the first wrong element is NaN.
+bool StartsWithNan(const Outputs& outputs, const Case& c) {
   for (size_t i = 0; i < outputs.size(); ++i) {
-    if (Compare(outputs[i], c.data_sets[i].expected)) return false;
-  }
-  return !outputs.empty();
-}
-
-// Returns whether some tolerance is below half of its value. Beyond a narrow type's range the
-// tolerances exceed the values, and anything would agree with them.
-bool HasTightTolerance(const Case& c) {
-  for (const DataSet& data : c.data_sets) {
-    for (const auto& [output, tolerance] : data.expected) {
-      for (int64_t i = 0; tolerance && i < tolerance->size(); ++i) {
-        const double value = reference::LoadFloat(output.tensor.type, output.tensor.bytes, i);
-        if (2 * LoadElement<double>(tolerance->bytes, i) < std::abs(value)) return true;
-      }
+    if (const std::optional<Mismatch> mismatch = Compare(outputs[i], c.data_sets[i].expected)) {
+      return mismatch->element && std::isnan(mismatch->element->got);
     }
   }
   return false;
@@ -50,12 +40,18 @@ void Retarget(Expectation& expectation, const Tensor& output) {
 
 }  // namespace
 
-bool BehavesLike(const model::Mutant& mutant, const CaseResult& result, Case c) {
-  // Stray memory gives NaN as readily as any mutant does.
-  const bool is_nan = result.mismatch->element && std::isnan(result.mismatch->element->got);
-  if (is_nan && !mutant.makes_nan) return false;
+bool Agrees(const Outputs& outputs, const Case& c) {
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    if (Compare(outputs[i], c.data_sets[i].expected)) return false;
+  }
+  return !outputs.empty();
+}
+
+bool BehavesLike(const model::Mutant& mutant, const Outputs& outputs, Case c) {
   const bool other_operator = !c.info.op().empty() && c.info.op() != mutant.op;
   if (!mutant.needs_large.empty() || other_operator) return false;
+  // Stray memory gives NaN as readily as any mutant does.
+  if (!mutant.makes_nan && StartsWithNan(outputs, c)) return false;
   const auto outcomes = model::ModelRuntime(mutant).Run(c);
   if (!outcomes || outcomes->size() != c.data_sets.size() ||
       outcomes->back().kind != Outcome::Kind::kRan) {
@@ -63,33 +59,13 @@ bool BehavesLike(const model::Mutant& mutant, const CaseResult& result, Case c) 
   }
   bool mutant_is_wrong = false;
   for (size_t i = 0; i < outcomes->size(); ++i) {
-    const std::vector<Tensor>& outputs = (*outcomes)[i].outputs;
+    const std::vector<Tensor>& mutants = (*outcomes)[i].outputs;
     std::vector<Expectation>& expected = c.data_sets[i].expected;
-    if (outputs.size() != expected.size()) return false;
-    mutant_is_wrong = mutant_is_wrong || Compare(outputs, expected);
-    for (size_t j = 0; j < outputs.size(); ++j) Retarget(expected[j], outputs[j]);
+    if (mutants.size() != expected.size()) return false;
+    mutant_is_wrong = mutant_is_wrong || Compare(mutants, expected);
+    for (size_t j = 0; j < mutants.size(); ++j) Retarget(expected[j], mutants[j]);
   }
-  return mutant_is_wrong && Agrees(result.outputs, c);
-}
-
-PrecisionVerdict JudgePrecision(const CaseResult& result, Case c) {
-  using enum ElementType;
-  // These are in the order of kPrecisionLosses.
-  const judge::LibertiesOf liberties[] = {
-      Liberties::Relaxed,
-      [](ElementType) { return Liberties{.narrow = kFloat16}; },
-      [](ElementType) { return Liberties{.narrow = kBfloat16}; },
-      [](ElementType) { return Liberties{.quantizes_always = true, .quantizes_rows = true}; },
-  };
-  static_assert(std::size(liberties) == std::size(kPrecisionLosses));
-  // Of a large case, only the first data sets' outputs were kept.
-  c.data_sets.resize(result.outputs.size());
-  PrecisionVerdict verdict;
-  for (size_t i = 0; i < std::size(liberties); ++i) {
-    verdict.excuses[i] = Loosen(c, liberties[i]) && Agrees(result.outputs, c);
-    verdict.evidence[i] = verdict.excuses[i] && HasTightTolerance(c);
-  }
-  return verdict;
+  return mutant_is_wrong && Agrees(outputs, c);
 }
 
 }  // namespace nbits::conformance

@@ -11,6 +11,10 @@ namespace nbits::conformance {
 namespace {
 
 constexpr size_t kMostTraits = 5;
+// Further clusters are lumped together.
+constexpr size_t kMostClusters = 8;
+// A product of sizes is compared with the powers of two from this one on.
+constexpr int64_t kLeastProduct = 1 << 18;
 
 // A feature with more values than this is described by ranges, not value by value.
 constexpr size_t kMostValues = 24;
@@ -77,36 +81,86 @@ CaseSet CaseSet::operator-(const CaseSet& other) const {
   return Combine(other, [](uint64_t a, uint64_t b) { return a & ~b; });
 }
 
-Traits::Traits(std::span<const CaseInfo* const> cases) : everything_(cases.size()) {
+Trait TraitOf(const Threshold& threshold) {
+  return {threshold.AsTrait(), [threshold](const Features& f) { return threshold.IsReachedBy(f); }};
+}
+
+bool Description::IsOf(const Features& features) const {
+  return std::ranges::all_of(traits, [&](const Trait& trait) { return trait.IsOf(features); });
+}
+
+std::vector<std::string> Description::Texts() const {
+  std::vector<std::string> texts(traits.size());
+  std::ranges::transform(traits, texts.begin(), &Trait::text);
+  return texts;
+}
+
+Traits::Traits(std::vector<const CaseInfo*> cases)
+    : cases_(std::move(cases)), everything_(cases_.size()) {
   // Among traits that say the same, the earlier is chosen.
   std::vector<std::string> names;
   const auto note = [&](std::string_view name) {
     if (!std::ranges::contains(names, name)) names.emplace_back(name);
   };
   for (const Domain& domain : KnownFeatures()) note(domain.feature->name);
-  for (size_t i = 0; i < cases.size(); ++i) {
+  for (size_t i = 0; i < cases_.size(); ++i) {
     everything_.Add(i);
-    for (const auto& [name, value] : cases[i]->features.all()) note(name);
+    for (const auto& [name, value] : cases_[i]->features.all()) note(name);
   }
-  for (const std::string& name : names) AddTraits(name, cases);
+  for (const std::string& name : names) AddTraits(name);
+  for (const Family* family : Families()) {
+    if (!family->depth) continue;
+    std::vector<std::string> sizes;
+    sizes.reserve(family->weight_sizes.size() + 1);
+    for (const NumberFeature* size : family->weight_sizes) sizes.emplace_back(size->name);
+    AddProducts(sizes);
+    sizes.emplace(sizes.begin(), family->rows.name);
+    AddProducts(sizes);
+  }
 }
 
-void Traits::AddTraits(const std::string& name, std::span<const CaseInfo* const> cases) {
+CaseSet Traits::Having(const Trait& trait) const {
+  CaseSet fits(cases_.size());
+  for (size_t i = 0; i < cases_.size(); ++i) {
+    if (trait.IsOf(cases_[i]->features)) fits.Add(i);
+  }
+  return fits;
+}
+
+// Runtimes choose a kernel by the number of weights, or of multiplications.
+void Traits::AddProducts(const std::vector<std::string>& sizes) {
+  for (int64_t power = kLeastProduct; power <= INT64_MAX / 2; power *= 2) {
+    Trait trait = TraitOf({.sizes = sizes, .passes = power - 1, .fails = power});
+    CaseSet fits = Having(trait);
+    if (fits.size() == 0) return;
+    candidates_.push_back({std::move(trait), std::move(fits), false});
+  }
+}
+
+void Traits::AddTraits(const std::string& name) {
   std::map<FeatureValue, std::vector<size_t>> by_value;
-  for (size_t i = 0; i < cases.size(); ++i) {
-    if (const FeatureValue* value = cases[i]->features.Find(name)) by_value[*value].push_back(i);
+  for (size_t i = 0; i < cases_.size(); ++i) {
+    if (const FeatureValue* value = cases_[i]->features.Find(name)) by_value[*value].push_back(i);
   }
   enum Kind : bool { kPlain, kContrived };
   const auto add = [&](Kind kind, std::string text, const auto& holds) {
-    CaseSet fits(cases.size());
+    CaseSet fits(cases_.size());
     for (const auto& [value, members] : by_value) {
       if (!holds(value)) continue;
       for (const size_t i : members) fits.Add(i);
     }
-    if (fits.size() > 0) traits_.push_back({std::move(text), std::move(fits), kind == kContrived});
+    if (fits.size() == 0) return;
+    const auto is_of = [name, holds](const Features& features) {
+      const FeatureValue* value = features.Find(name);
+      return value && holds(*value);
+    };
+    candidates_.push_back({{std::move(text), is_of}, std::move(fits), kind == kContrived});
   };
   const auto add_numeric = [&](Kind kind, std::string text, const auto& holds) {
-    add(kind, std::move(text), [&](const FeatureValue& v) { return holds(std::get<int64_t>(v)); });
+    add(kind, std::move(text), [holds](const FeatureValue& value) {
+      const int64_t* number = std::get_if<int64_t>(&value);
+      return number && holds(*number);
+    });
   };
   const bool numeric = std::ranges::all_of(
       by_value, [](const auto& entry) { return std::holds_alternative<int64_t>(entry.first); });
@@ -116,12 +170,12 @@ void Traits::AddTraits(const std::string& name, std::span<const CaseInfo* const>
   for (const auto& [value, members] : by_value) {
     if (only_ranges && std::get<int64_t>(value) > 1) continue;
     add(kPlain, Format("{}={}", name, TextOf(value)),
-        [&](const FeatureValue& other) { return other == value; });
+        [value](const FeatureValue& other) { return other == value; });
   }
   if (!numeric || by_value.size() <= kFewValues) {
     for (const auto& [value, members] : by_value) {
       add(kContrived, Format("{} not {}", name, TextOf(value)),
-          [&](const FeatureValue& other) { return other != value; });
+          [value](const FeatureValue& other) { return other != value; });
     }
     return;
   }
@@ -141,32 +195,40 @@ void Traits::AddTraits(const std::string& name, std::span<const CaseInfo* const>
 }
 
 Description Traits::Common(const CaseSet& group, const CaseSet& others,
-                           const CaseSet* failing) const {
-  std::vector<const Trait*> shared;
-  for (const Trait& trait : traits_) {
-    if (trait.contrived && failing) continue;
-    if (trait.fits.CountShared(group) == group.size()) shared.push_back(&trait);
+                           const Options& options) const {
+  std::vector<const Candidate*> shared;
+  for (const Candidate& candidate : candidates_) {
+    if (candidate.contrived && options.failing) continue;
+    if (candidate.fits.CountShared(group) == group.size()) shared.push_back(&candidate);
   }
-  std::vector<const Trait*> chosen;
-  const auto fits_without = [&](const Trait* left_out) {
-    CaseSet fits = everything_;
-    for (const Trait* trait : chosen) fits = trait == left_out ? fits : fits & trait->fits;
+  CaseSet given = everything_;
+  for (const Trait& trait : options.given) given = given & Having(trait);
+  std::vector<const Candidate*> chosen;
+  const auto fits_without = [&](const Candidate* left_out) {
+    CaseSet fits = given;
+    for (const Candidate* trait : chosen) fits = trait == left_out ? fits : fits & trait->fits;
     return fits;
   };
   while (chosen.size() < kMostTraits && !shared.empty()) {
     const CaseSet left = fits_without(nullptr) & others;
-    if (failing && fits_without(nullptr).CountShared(*failing) >= kFailuresPerPass * left.size())
+    if (options.failing &&
+        fits_without(nullptr).CountShared(*options.failing) >= kFailuresPerPass * left.size()) {
       break;
-    const auto rules_out = [&](const Trait* trait) -> size_t {
+    }
+    const auto rules_out = [&](const Candidate* trait) -> size_t {
       const size_t count = left.size() - trait->fits.CountShared(left);
       if (count < kLeastShareRuledOut * left.size()) return 0;
       return !trait->contrived || IsSignificant(group.size(), left.size(), count) ? count : 0;
     };
     const size_t most = rules_out(std::ranges::max(shared, {}, rules_out));
     if (most == 0) break;
-    const Trait* best = *std::ranges::find_if(
-        shared, [&](const Trait* t) { return rules_out(t) >= kNearlyAsGood * most; });
-    chosen.push_back(best);
+    const auto best = std::ranges::find_if(
+        shared, [&](const Candidate* t) { return rules_out(t) >= kNearlyAsGood * most; });
+    if (options.accepts && !options.accepts((*best)->trait)) {
+      shared.erase(best);
+      continue;
+    }
+    chosen.push_back(*best);
     for (size_t i = chosen.size() - 1; i-- > 0;) {
       if ((fits_without(chosen[i]) & others) == (fits_without(nullptr) & others)) {
         chosen.erase(chosen.begin() + i);
@@ -174,28 +236,28 @@ Description Traits::Common(const CaseSet& group, const CaseSet& others,
     }
   }
   std::ranges::sort(chosen);
-  Description description = {{}, fits_without(nullptr)};
-  for (const Trait* trait : chosen) description.traits.push_back(trait->text);
+  Description description = {options.given, fits_without(nullptr)};
+  for (const Candidate* candidate : chosen) description.traits.push_back(candidate->trait);
   return description;
 }
 
-// This is a beam search for the description with the most failures net of passes, at a price for
-// each trait.
-Description Traits::Cluster(const CaseSet& failing, const CaseSet& passing) const {
+// This is a beam search for the traits with the most failures net of passes, at a price for each
+// trait.
+CaseSet Traits::Cluster(const CaseSet& failing, const CaseSet& passing) const {
   constexpr size_t kBeam = 6;
   const auto score = [](double failures, double passes, size_t traits) {
     const double purity = failures / std::max(1.0, failures + passes);
     return failures * purity * purity * (1 - kPriceOfATrait * static_cast<double>(traits));
   };
-  Description best = {{}, everything_};
+  CaseSet best = everything_;
   double best_score = score(failing.size(), passing.size(), 0);
-  std::vector<Description> beam = {best};
+  std::vector<CaseSet> beam = {best};
   for (size_t length = 1; length <= kMostTraits; ++length) {
-    std::multimap<double, std::pair<const Description*, const Trait*>, std::greater<>> ranked;
-    for (const Description& base : beam) {
-      const CaseSet failures = base.fits & failing;
-      const CaseSet passes = base.fits & passing;
-      for (const Trait& trait : traits_) {
+    std::multimap<double, std::pair<const CaseSet*, const Candidate*>, std::greater<>> ranked;
+    for (const CaseSet& base : beam) {
+      const CaseSet failures = base & failing;
+      const CaseSet passes = base & passing;
+      for (const Candidate& trait : candidates_) {
         const size_t kept = trait.fits.CountShared(failures);
         const size_t kept_passes = trait.fits.CountShared(passes);
         if (trait.contrived && !IsSignificant(kept, passes.size(), passes.size() - kept_passes))
@@ -204,11 +266,10 @@ Description Traits::Cluster(const CaseSet& failing, const CaseSet& passing) cons
         if (!ranked.contains(value)) ranked.emplace(value, std::pair(&base, &trait));
       }
     }
-    std::vector<Description> next;
+    std::vector<CaseSet> next;
     for (const auto& [value, step] : ranked) {
       if (next.size() == kBeam) break;
-      next.push_back({step.first->traits, step.first->fits & step.second->fits});
-      next.back().traits.push_back(step.second->text);
+      next.push_back(*step.first & step.second->fits);
       if (value > best_score) {
         best = next.back();
         best_score = value;
@@ -217,6 +278,17 @@ Description Traits::Cluster(const CaseSet& failing, const CaseSet& passing) cons
     beam = std::move(next);
   }
   return best;
+}
+
+std::vector<CaseSet> Traits::Clusters(CaseSet failing, const CaseSet& passing) const {
+  std::vector<CaseSet> clusters;
+  while (failing.size() > 0) {
+    CaseSet cluster = Cluster(failing, passing) & failing;
+    if (cluster.size() == 0 || clusters.size() + 1 == kMostClusters) cluster = failing;
+    failing = failing - cluster;
+    clusters.push_back(std::move(cluster));
+  }
+  return clusters;
 }
 
 }  // namespace nbits::conformance

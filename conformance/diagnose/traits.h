@@ -6,11 +6,12 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <span>
+#include <functional>
 #include <string>
 #include <vector>
 
 #include "conformance/case/case.h"
+#include "conformance/diagnose/claims.h"
 
 namespace nbits::conformance {
 
@@ -36,38 +37,65 @@ class CaseSet {
   std::vector<uint64_t> words_;
 };
 
+struct Trait {
+  std::string text;
+  std::function<bool(const Features&)> holds;
+
+  bool IsOf(const Features& features) const { return holds(features); }
+};
+
+Trait TraitOf(const Threshold& threshold);
+
 // A description is a few traits that hold together.
 struct Description {
-  std::vector<std::string> traits;
+  std::vector<Trait> traits;
   CaseSet fits;  // These are the cases that have them all.
+
+  bool IsOf(const Features& features) const;
+  std::vector<std::string> Texts() const;
 };
 
 class Traits {
  public:
-  explicit Traits(std::span<const CaseInfo* const> cases);
+  struct Options {
+    // With these, only plain traits are taken, and only until three in four of the cases that fit
+    // are failing ones.
+    const CaseSet* failing = nullptr;
+    std::vector<Trait> given;                   // The description starts with these.
+    std::function<bool(const Trait&)> accepts;  // If this is set, it is asked before one is taken.
+  };
+
+  // The cases are borrowed.
+  explicit Traits(std::vector<const CaseInfo*> cases);
 
   // Returns a few traits that are shared by all of `group` and by the fewest of `others`.
-  // Given `failing` cases, it takes only plain traits, and stops once three in four of the cases
-  // that fit are failing ones.
-  Description Common(const CaseSet& group, const CaseSet& others,
-                     const CaseSet* failing = nullptr) const;
+  Description Common(const CaseSet& group, const CaseSet& others, const Options& options) const;
+  Description Common(const CaseSet& group, const CaseSet& others) const {
+    return Common(group, others, {});
+  }
 
-  // Returns a few traits that many of `failing` have and hardly any of `passing`.
-  Description Cluster(const CaseSet& failing, const CaseSet& passing) const;
+  // A cluster is a set of failures that a few traits tell from the passes. This returns a few
+  // clusters that between them hold each failure once.
+  std::vector<CaseSet> Clusters(CaseSet failing, const CaseSet& passing) const;
 
  private:
-  struct Trait {
-    std::string text;
+  struct Candidate {
+    Trait trait;
     CaseSet fits;
     // A negation or a divisibility is contrived: some such trait fits any few cases by chance, so
     // it needs more evidence than a plain one.
     bool contrived;
   };
 
-  void AddTraits(const std::string& name, std::span<const CaseInfo* const> cases);
+  CaseSet Having(const Trait& trait) const;
+  void AddTraits(const std::string& name);
+  void AddProducts(const std::vector<std::string>& sizes);
+  // Returns the cases with a few traits that many of `failing` have and hardly any of `passing`.
+  CaseSet Cluster(const CaseSet& failing, const CaseSet& passing) const;
 
+  std::vector<const CaseInfo*> cases_;
   CaseSet everything_;
-  std::vector<Trait> traits_;  // The plainest come first.
+  std::vector<Candidate> candidates_;  // The plainest come first.
 };
 
 }  // namespace nbits::conformance

@@ -29,7 +29,10 @@ struct WrongElement {
 
   // A prediction that is only a guess comes true here with a chance of about 2^-Evidence(). Test
   // data has few distinct values, so no single element counts for much.
-  double Evidence() const { return std::min(5.0, 1 + std::log2(std::abs(got - expected) / slack)); }
+  // An element so near to the right value that any small mistake predicts it counts for nothing.
+  double Evidence() const {
+    return Equals(expected) ? 0 : std::min(5.0, 1 + std::log2(std::abs(got - expected) / slack));
+  }
 };
 
 // This is one run of a valid node, and a sample of its wrong elements, all of them finite.

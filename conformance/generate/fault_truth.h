@@ -22,9 +22,9 @@ struct FaultTruth {
   struct Effect {
     Range rows;
     Range columns;
-    // These phrases of an equality are true of the elements there. The first names the mistake
-    // exactly, and the others are vaguer.
-    std::vector<std::string> phrases;
+    std::vector<std::string>
+        phrases;  // These phrases of an equality are true of the elements there.
+    bool lower_precision = false;
   };
 
   // Returns what the mutant does to a case with these features, whether or not the case's data

@@ -1,5 +1,6 @@
 #include "conformance/generate/sizes.h"
 
+#include <numeric>
 #include <set>
 
 namespace nbits::conformance {
@@ -8,6 +9,11 @@ std::vector<int64_t> PowersOfTwo(int first, int last) {
   std::vector<int64_t> powers;
   for (int i = first; i <= last; ++i) powers.push_back(int64_t{1} << i);
   return powers;
+}
+
+int64_t Indivisible(int64_t n) {
+  while (std::gcd(n, 2 * 3 * 5 * 7) != 1) ++n;
+  return n;
 }
 
 std::vector<int64_t> SmallerSizes(int64_t size, int64_t least) {

@@ -13,6 +13,7 @@
 #include "conformance/generate/entries.h"
 #include "conformance/generate/suites.h"
 #include "conformance/operators/families.h"
+#include "conformance/quality/diagnosis_quality.h"
 #include "conformance/quality/sharpness.h"
 
 namespace nbits::conformance {
@@ -76,18 +77,47 @@ Status Extended() {
 }
 
 // The seed comes from NBITS_SEED, so that anyone can try mutants that no one has seen.
-Status Thresholds() {
-  constexpr size_t kMutants = 1000;
-  constexpr size_t kMostSurvivors = 10;
+std::vector<model::ThresholdMutant> DrawThresholdMutants(size_t count) {
   const char* seed = std::getenv("NBITS_SEED");
   Random random(seed ? seed : "held out");
   std::vector<model::ThresholdMutant> mutants;
-  while (mutants.size() < kMutants) {
+  while (mutants.size() < count) {
     const Family& family = *random.Pick(Families());
     if (family.draw_threshold_mutant) mutants.push_back(family.draw_threshold_mutant(random));
   }
+  return mutants;
+}
+
+Result<Subset> SubsetOfThresholdMutants() {
   const std::string conditions[] = {"type=FLOAT", "bits=4"};
-  const Subset subset = NBITS_TRY(Subset::Parse(conditions, KnownFeatures()));
+  return Subset::Parse(conditions, KnownFeatures());
+}
+
+// Each mutant takes seconds, so this fails only for a share of wrong statements that so few show.
+Status Diagnosis() {
+  constexpr size_t kMutants = 50;
+  constexpr size_t kMostWrong = kMutants / 10;
+  const Subset subset = NBITS_TRY(SubsetOfThresholdMutants());
+  const Suite suite = GeneratedSuite({{SuiteName::kFull, SuiteName::kLayers}}, subset);
+  constexpr std::string_view kGrades[] = {"right", "absent", "wrong", "uncaught"};
+  std::map<std::string_view, size_t> counts;
+  for (const model::ThresholdMutant& mutant : DrawThresholdMutants(kMutants)) {
+    const auto [kind, said] = NBITS_TRY(GradeDiagnosis(mutant, suite, subset));
+    const std::string_view grade = kGrades[std::to_underlying(kind)];
+    ++counts[grade];
+    if (kind != DiagnosisGrade::Kind::kRight)
+      std::cout << Format("  {}: {}\n    {}\n", grade, mutant.description, said) << std::flush;
+  }
+  for (const std::string_view grade : kGrades) std::cout << Format("{} {}\n", counts[grade], grade);
+  if (counts["wrong"] <= kMostWrong) return {};
+  return Fail("found {} wrong diagnoses, expected at most {}", counts["wrong"], kMostWrong);
+}
+
+Status Thresholds() {
+  constexpr size_t kMutants = 1000;
+  constexpr size_t kMostSurvivors = 10;
+  const std::vector<model::ThresholdMutant> mutants = DrawThresholdMutants(kMutants);
+  const Subset subset = NBITS_TRY(SubsetOfThresholdMutants());
   const auto survivors = [&](SuiteName name, const std::vector<model::ThresholdMutant>& of) {
     return ThresholdSurvivors(GeneratedSuite({&name, 1}, subset), of);
   };
@@ -152,7 +182,7 @@ int main(int argc, char** argv) {      // NOLINT(bugprone-exception-escape)
       {"soundness", Soundness},   {"soundness-at-scale", SoundnessAtScale},
       {"thresholds", Thresholds}, {"sharpness", Sharpness},
       {"large", Large},           {"extended", Extended},
-      {"mutants", List}};
+      {"diagnosis", Diagnosis},   {"mutants", List}};
   for (const std::string_view name : std::span(argv, argc).subspan(1)) {
     const nbits::Status status = parts.contains(name)
                                      ? parts.at(name)()

@@ -28,12 +28,14 @@ std::string SweptValues(const Finding& finding, const Report& report) {
 
 }  // namespace
 
-Assessment::Assessment(Report run, std::string label, KnownFailures list, const Suite& whole)
+Assessment::Assessment(Report run, std::string label, KnownFailures list, const Suite& whole,
+                       const Probing& probing)
     : report(std::move(run)),
       suite(std::move(label)),
-      findings(Diagnose(report)),
       known(std::move(list)),
       unused(known.Unused(whole)) {
+  const auto is_known = [&](const CaseResult& result) { return known.Expects(result); };
+  findings = Diagnose(report, std::ranges::all_of(report.results, is_known) ? Probing() : probing);
   for (Finding& finding : findings) {
     const std::string values = SweptValues(finding, report);
     if (!values.empty()) finding.cause += (finding.cause.empty() ? "" : "; ") + values;

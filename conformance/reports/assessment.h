@@ -15,8 +15,9 @@ namespace nbits::conformance {
 
 struct Assessment {
   // `label` names the suite. `whole` is the suite before any filter, in which every entry of `list`
-  // must match a case.
-  Assessment(Report run, std::string label, KnownFailures list = {}, const Suite& whole = {});
+  // must match a case. The runtime is probed only if it has a failure that is not in the list.
+  Assessment(Report run, std::string label, KnownFailures list = {}, const Suite& whole = {},
+             const Probing& probing = {});
 
   // Says whether the run ends well: some case passed, and every failure is a known one.
   bool AsExpected() const;

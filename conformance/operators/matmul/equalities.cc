@@ -114,7 +114,7 @@ class Explainer {
     std::vector<Equality> fitting;
     for (int64_t times = 0; times <= kMostCopiesOfTheBias && fitting.size() < 2; ++times) {
       const auto copies = static_cast<double>(times);
-      if (Fits([&](const Sum& s) { return s.before.back() + copies * s.bias; })) {
+      if (times != 1 && Fits([&](const Sum& s) { return s.before.back() + copies * s.bias; })) {
         fitting.push_back(RepeatedBias(f_, times));
       }
     }

@@ -4,10 +4,10 @@
 // each range of sizes climbs a ladder of rows, and has shapes that leave a remainder under every
 // usual tile size, panel size and number of threads.
 
-#include <numeric>
 #include <utility>
 #include <vector>
 
+#include "conformance/generate/sizes.h"
 #include "conformance/operators/matmul/recipe.h"
 #include "conformance/operators/matmul/suites.h"
 
@@ -105,13 +105,6 @@ void AddLayers(Plan& plan, const std::string& group, const std::vector<Layer>& l
       }
     }
   }
-}
-
-// Returns the least number from `n` on that has no factor below 11, and so leaves a remainder under
-// any usual tile or split.
-int64_t Indivisible(int64_t n) {
-  while (std::gcd(n, 2 * 3 * 5 * 7) != 1) ++n;
-  return n;
 }
 
 // A corner is beyond all likely thresholds of one kind at once: the first in N and in weights, the

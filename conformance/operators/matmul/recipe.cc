@@ -1,6 +1,7 @@
 #include "conformance/operators/matmul/recipe.h"
 
 #include <algorithm>
+
 #include "conformance/generate/sizes.h"
 #include "conformance/generate/surroundings.h"
 #include "conformance/operators/matmul/graphs.h"

@@ -2,10 +2,15 @@
 
 #include <algorithm>
 #include <bit>
+#include <map>
 #include <utility>
 #include <vector>
 
+#include "conformance/generate/equality.h"
+#include "conformance/generate/fault_truth.h"
 #include "conformance/generate/storage.h"
+#include "conformance/operators/matmul/equalities.h"
+#include "conformance/operators/matmul/features.h"
 #include "conformance/operators/matmul/stages.h"
 
 namespace nbits::conformance::model {
@@ -65,72 +70,156 @@ struct Change {
   int64_t k;
   double by;
   int64_t scale_block;
+
+  auto operator<=>(const Change&) const = default;
 };
+
+// Returns the first k and the end of the terms that the mistake loses or scales wrongly.
+std::pair<int64_t, int64_t> TermsOf(const ThresholdFault& fault, const MatMulFormat& f) {
+  const int64_t second_panel = RoundUp(fault.panel, f.block_size);
+  switch (fault.mistake) {
+    case kEndOfPanelLost:
+      return {fault.panel - fault.count, f.K > fault.panel ? fault.panel : 0};
+    case kLeftoverBlocksLost:
+      return {f.blocks() / fault.count * fault.count * f.block_size, f.K};
+    case kStaleScale:
+    case kFirstBlockLost:
+      return {second_panel, std::min(second_panel + f.block_size, f.K)};
+    case kFloat16Activations:
+    case kBfloat16Activations:
+      return {0, f.K};
+    default:
+      return {0, 0};
+  }
+}
+
+ElementType NarrowType(Mistake mistake) {
+  return mistake == kFloat16Activations ? ElementType::kFloat16 : ElementType::kBfloat16;
+}
 
 // Returns the mistake as terms to add to each element of row m.
 std::vector<Change> ChangesOf(const ThresholdFault& fault, const MatMul& p, int64_t m) {
   std::vector<Change> changes;
-  const auto change = [&](int64_t first, int64_t end, auto by, int64_t blocks_back = 0) {
-    for (int64_t k = first; k < std::min(end, p.K); ++k) {
-      const double amount = by(LoadActivation(p, m, k));
-      if (amount != 0) changes.push_back({k, amount, k / p.block_size - blocks_back});
-    }
-  };
-  const auto lose = [](float a) { return -a; };
-  const int64_t second_panel = RoundUp(fault.panel, p.block_size);
-  switch (fault.mistake) {
-    case kEndOfPanelLost:
-      if (p.K > fault.panel) change(fault.panel - fault.count, fault.panel, lose);
-      break;
-    case kLeftoverBlocksLost:
-      change(p.blocks() / fault.count * fault.count * p.block_size, p.K, lose);
-      break;
-    case kStaleScale:
-      change(second_panel, second_panel + p.block_size, [](float a) { return a; }, 1);
-      [[fallthrough]];
-    case kFirstBlockLost:
-      change(second_panel, second_panel + p.block_size, lose);
-      break;
-    case kFloat16Activations:
-      change(0, p.K, [](float a) { return Round(ElementType::kFloat16, a) - a; });
-      break;
-    case kBfloat16Activations:
-      change(0, p.K, [](float a) { return Round(ElementType::kBfloat16, a) - a; });
-      break;
-    default:
-      break;
+  const auto [first, end] = TermsOf(fault, p);
+  for (int64_t k = first; k < end; ++k) {
+    const float a = LoadActivation(p, m, k);
+    if (a == 0) continue;
+    const float kept =
+        fault.mistake >= kFloat16Activations ? Round(NarrowType(fault.mistake), a) : 0;
+    if (fault.mistake == kStaleScale) changes.push_back({k, a, k / p.block_size - 1});
+    if (kept != a) changes.push_back({k, kept - a, k / p.block_size});
   }
   return changes;
 }
 
+// Returns the least number of columns after which the weights repeat, as those of a layer do, or N.
+int64_t PeriodOfColumns(const MatMul& p) {
+  constexpr int64_t kLongestPeriod = 256;
+  for (int64_t period = 1; period <= std::min(kLongestPeriod, p.N - 1); ++period) {
+    const auto repeats = [&](Bytes all) {
+      const size_t shift = all.size() / p.N * period;
+      return std::ranges::equal(all.subspan(shift), all.first(all.size() - shift));
+    };
+    if (repeats(p.scales) && repeats(p.codes) && repeats(p.zero_point_bytes)) return period;
+  }
+  return p.N;
+}
+
+// Returns what the changes add to each of `count` columns.
+std::vector<double> SumsOf(const std::vector<Change>& changes, const MatMul& p,
+                           int64_t first_column, int64_t count) {
+  std::vector<double> sums(count);
+  for (int64_t i = 0, n = first_column; i < count; ++i, ++n) {
+    for (const auto& [k, by, scale_block] : changes) {
+      const float code =
+          static_cast<float>(LoadCode(p, n, k)) - LoadZeroPoint(p, n, k / p.block_size);
+      sums[i] += by * code * LoadScale(p, n, scale_block);
+    }
+  }
+  return sums;
+}
+
 void Damage(const ThresholdFault& fault, const Node& call, const Tensor& right, int64_t limit,
             const Spoil& spoil) {
+  constexpr int64_t kFewColumns = 1024;
   const auto checked = *CheckMatMul(call);
   const MatMul p = {checked->weights, checked->M, checked->a, checked->bias};
   if (!Holds(fault.when, p)) return;
   const auto [first_row, end_row] = RangeOf(fault.rows, p.M);
   const auto [first_column, end_column] = RangeOf(fault.columns, p.N);
-  if (first_column >= end_column) return;
+  const int64_t columns = std::min(end_column - first_column, limit);
+  if (columns <= 0) return;
+  const int64_t period = columns > kFewColumns ? std::min(PeriodOfColumns(p), columns) : columns;
+  const int64_t extra_biases =
+      fault.mistake == kBiasInEachPanel ? CeilDiv(p.K, fault.panel) - 1 : 0;
   const auto y = [&](int64_t m, int64_t n) -> double {
     return ReadFloat(p.type, right.bytes, std::max<int64_t>(m, 0) * p.N + std::max<int64_t>(n, 0));
   };
+  std::map<std::vector<Change>, std::vector<double>> known;  // Rows repeat too.
   for (int64_t m = first_row; m < end_row && m - first_row < limit; ++m) {
-    const std::vector<Change> changes = ChangesOf(fault, p, m);
-    for (int64_t n = first_column; n < end_column && n - first_column < limit; ++n) {
+    const auto [sums, is_new] = known.try_emplace(ChangesOf(fault, p, m));
+    if (is_new) sums->second = SumsOf(sums->first, p, first_column, period);
+    for (int64_t n = first_column, i = 0; n < first_column + columns; ++n) {
       double value = fault.mistake == kUnwritten ? 0
                                                  : y(m - (fault.mistake == kRowBefore),
                                                      n - (fault.mistake == kColumnBefore));
-      if (fault.mistake == kBiasInEachPanel) {
-        value += LoadBias(p, n) * static_cast<double>(CeilDiv(p.K, fault.panel) - 1);
-      }
-      for (const auto& [k, by, scale_block] : changes) {
-        const float code =
-            static_cast<float>(LoadCode(p, n, k)) - LoadZeroPoint(p, n, k / p.block_size);
-        value += by * code * LoadScale(p, n, scale_block);
-      }
-      if (!spoil(m * p.N + n, value)) return;
+      if (extra_biases > 0) value += LoadBias(p, n) * static_cast<double>(extra_biases);
+      if (!spoil(m * p.N + n, value + sums->second[i])) return;
+      if (++i == period) i = 0;
     }
   }
+}
+
+// Returns nothing if the mistake changes no value of such a node.
+std::optional<Equality> EqualityOf(const ThresholdFault& fault, const MatMulFormat& f, bool bias) {
+  const auto [first, end] = TermsOf(fault, f);
+  switch (fault.mistake) {
+    case kUnwritten:
+      return Equality{std::string(phrase::kZero)};
+    case kRowBefore:
+      return Equality{std::string(phrase::kRowBefore)};
+    case kColumnBefore:
+      return Equality{std::string(phrase::kColumnBefore)};
+    case kBiasInEachPanel:
+      if (!bias || f.K <= fault.panel) return std::nullopt;
+      return RepeatedBias(f, CeilDiv(f.K, fault.panel));
+    case kFloat16Activations:
+    case kBfloat16Activations:
+      return NarrowedActivations(NarrowType(fault.mistake));
+    default:
+      if (first >= end) return std::nullopt;
+      if (fault.mistake != kStaleScale) return LostTerms(f, first, end);
+      return BorrowedScale(f, first / f.block_size, first / f.block_size - 1);
+  }
+}
+
+std::optional<FaultTruth::Effect> EffectOf(const ThresholdFault& fault, const Features& features) {
+  MatMul p = {};
+  p.M = *features.Get(feature::kM);
+  p.K = *features.Get(feature::kK);
+  p.N = *features.Get(feature::kN);
+  p.block_size = *features.Get(feature::kBlockSize);
+  p.accuracy_level = static_cast<int>(*features.Get(feature::kLevel));
+  p.zero_points = *features.Get(feature::kZeroPointForm);
+  if (!Holds(fault.when, p)) return std::nullopt;
+  const Source bias = *features.Get(feature::kBiasSource);
+  const std::optional<Equality> equality =
+      EqualityOf(fault, p, bias == Source::kConstant || bias == Source::kInput);
+  // The first row and the first column have none before them, and stay right.
+  const auto range = [&](const Part& part, int64_t size, Mistake shift) {
+    const auto [first, end] = RangeOf(part, size);
+    return FaultTruth::Range{std::max<int64_t>(first, fault.mistake == shift), end};
+  };
+  FaultTruth::Effect effect = {range(fault.rows, p.M, kRowBefore),
+                               range(fault.columns, p.N, kColumnBefore)};
+  if (!equality || effect.rows.first >= effect.rows.end ||
+      effect.columns.first >= effect.columns.end) {
+    return std::nullopt;
+  }
+  effect.phrases = equality->details;
+  effect.phrases.push_back(equality->phrase);
+  effect.lower_precision = equality->lower_precision;
+  return effect;
 }
 
 void DrawWhen(ThresholdFault::When& when, Random& random) {
@@ -215,7 +304,8 @@ ThresholdMutant ThresholdFault::AsMutant() const {
       when.least_rows, std::min<int64_t>(when.most_rows, 1 << 20), when.least_depth,
       when.least_columns, when.least_weights, when.least_products, when.level.value_or(-1),
       when.block_size.value_or(-1), when.zero_points ? std::to_underlying(*when.zero_points) : -1);
-  return {matmul::kName, description, std::bind_front(Damage, *this)};
+  return {matmul::kName, description, std::bind_front(Damage, *this),
+          std::make_shared<FaultTruth>(std::bind_front(EffectOf, *this))};
 }
 
 }  // namespace nbits::conformance::model
