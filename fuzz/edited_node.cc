@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "conformance/generate/entries.h"
 #include "conformance/operators/families.h"
 #include "conformance/operators/matmul/recipe.h"
 #include "fuzz/target.h"
@@ -21,9 +22,11 @@ class Editor {
       : data_(input.data(), input.size()), edited_(edited), node_(edited.node) {}
 
   void Generate() {
-    Random random(data_.ConsumeIntegral<uint32_t>());
-    // The stream is frozen, so that the stored inputs keep their meaning.
-    conformance::Recipe recipe = conformance::DrawReleasedRecipe(random);
+    const auto seed = data_.ConsumeIntegral<uint32_t>();
+    Random random(seed);
+    node_.dialect = seed % 2 == 0 ? Dialect::kCore : Dialect::kOnnxRuntime;
+    conformance::Recipe recipe = seed % 2 == 0 ? conformance::DrawReleasedRecipe(random)
+                                               : conformance::DrawExtendedRecipe(random);
     if (const auto* drawn = recipe.As<MatMulRecipe>()) {
       MatMulRecipe r = *drawn;
       r.use = conformance::Use::kOnce;

@@ -1,5 +1,6 @@
-// A fuzzer's input as a node: the generator makes a valid one from the input's last bytes, and the
-// rest are edits to it. So most inputs are valid or nearly so, and any raw node can be reached.
+// A fuzzer's input as a node: the generator makes a valid one from the input's last bytes, in
+// either dialect, and the rest are edits to it. So most inputs are valid or nearly so, and any raw
+// node can be reached.
 
 #ifndef NBITS_FUZZ_EDITED_NODE_H_
 #define NBITS_FUZZ_EDITED_NODE_H_

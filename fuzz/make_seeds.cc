@@ -175,6 +175,11 @@ void SaveAll() {
     r.format.bits = 3;
     SaveEncoded(Make(r));
   }
+  for (const char* id : {"gather-f32-b4-bs16-t3x19-i64-x2-uint4-zp-inrange",
+                         "matmul-f32-b4-bs16-l0-m1-k37-n2-zp-shuffled-exact",
+                         "matmul-f32-b4-bs16-l0-m1-k37-n3-zp-dqint4-exact"}) {
+    SaveFiles(Make(Require(conformance::ParseId(id))));
+  }
   SaveGraph();
   SaveTexts();
 }
