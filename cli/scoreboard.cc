@@ -11,6 +11,7 @@ Result<int> Scoreboard(const ScoreboardArguments& arguments) {
   NBITS_TRY(CheckOutputs({arguments.html},
                          {.files = {arguments.reports.begin(), arguments.reports.end()}}));
   std::vector<conformance::Scorecard> cards;
+  cards.reserve(arguments.reports.size());
   for (const std::string& path : arguments.reports)
     cards.push_back(NBITS_TRY(conformance::Scorecard::Read(path)));
   std::cout << Layout(conformance::ScoreboardTable(cards)) << "\n";

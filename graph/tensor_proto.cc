@@ -156,7 +156,7 @@ Result<Tensor> DecodeSparse(const onnx::SparseTensorProto& proto,
   // The pages that hold only zeros take no memory.
   const std::shared_ptr<uint8_t> dense(static_cast<uint8_t*>(std::calloc(size + 1, 1)), std::free);
   if (!dense) return Fail("out of memory: it needs {} bytes", size);
-  const Tensor result = {values.type, dims, Bytes(dense.get(), size), dense};
+  Tensor result = {values.type, dims, Bytes(dense.get(), size), dense};
   if (values.size() == 0) return result;
 
   const Tensor indices = NBITS_TRY(DecodeTensor(proto.indices(), owner, external));

@@ -64,7 +64,7 @@ class PreparedMatMul {
 
   Checked<MatMulWeights> weights_;  // Its bytes are read only if there are no panels.
   Isa isa_;
-  PanelLayout layout_ = {};
+  PanelLayout layout_;
   Buffer panels_;
   std::optional<Lowering> lowering_;  // If this is set, the panels are those of its plain weights.
   Buffer order_memory_;

@@ -1,5 +1,7 @@
 // The library's entry points, and the factory that makes a provider for each session.
 
+#include <memory>
+
 #include "base/version.h"
 #include "bindings/onnxruntime/boundary.h"
 #include "bindings/onnxruntime/provider.h"
@@ -36,7 +38,8 @@ constinit OrtEpFactory factory = {
         [](OrtEpFactory*, const OrtHardwareDevice* const*, const OrtKeyValuePairs* const*, size_t,
            const OrtSessionOptions* options, const OrtLogger* logger, OrtEp** provider) noexcept {
           return Guarded([&]() -> Status {
-            *provider = new Provider(NBITS_TRY(ReadSettings(options)), logger);
+            *provider =
+                std::make_unique<Provider>(NBITS_TRY(ReadSettings(options)), logger).release();
             return {};
           });
         },

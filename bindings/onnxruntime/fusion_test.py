@@ -137,7 +137,7 @@ def test_fuse_says_how_much_is_taken():
 def test_attention_in_standard_operators(mask_shape, isa):
     body = "".join(
         f"{x} = PRODUCT{i}(A) r{x} = Reshape({x}, cut) t{x} = Transpose<perm = {order}>(r{x}) "
-        for i, (x, order) in enumerate(zip("qkv", [[0, 2, 1, 3], [0, 2, 3, 1], [0, 2, 1, 3]]))
+        for i, x, order in [(1, "q", [0, 2, 1, 3]), (2, "k", [0, 2, 3, 1]), (3, "v", [0, 2, 1, 3])]
     )
     body += """dots = MatMul(tq, tk) scaled = Div(dots, root) scores = Add(scaled, mask)
         weights = Softmax(scores) mixed = MatMul(weights, tv)

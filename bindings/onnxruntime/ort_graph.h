@@ -65,7 +65,7 @@ Tensor Copy(const Tensor& tensor);
 
 // T is int64_t, float or std::string.
 template <class T>
-T AttributeOr(GraphNode node, const char* name, T fallback) {
+T AttributeOr(GraphNode node, const char* name, const T& fallback) {
   Ort::ConstOpAttr attribute;
   T value;
   const bool found = node && node.GetAttributeByName(name, attribute).IsOK() && attribute &&

@@ -94,7 +94,9 @@ class Products:
             call("xnn_define_fully_connected", self.subgraph, *unclamped, *operands, 0)
         call("xnn_create_runtime_v2", self.subgraph, POOL, 0, ctypes.byref(self.runtime))
         weakref.finalize(self, XNNPACK.xnn_delete_runtime, self.runtime)
-        values = (ExternalValue * len(externals))(*enumerate(map(address, externals)))
+        values = (ExternalValue * len(externals))(
+            *map(ExternalValue, range(len(externals)), map(address, externals))
+        )
         call("xnn_reshape_runtime", self.runtime)
         call("xnn_setup_runtime_v2", self.runtime, c_size_t(len(values)), values)
 

@@ -33,7 +33,7 @@ std::string DeclareOperand(const Draft& draft, size_t slot, std::string_view suf
 // Replaces the draft's node and its weights by the DequantizeLinear form.
 void Respell(const Draft& draft, graph::Graph& graph) {
   const auto place = std::ranges::find(graph.nodes, draft.schema->name, &graph::GraphNode::op_type);
-  const graph::GraphNode node = *place;
+  const graph::GraphNode node = std::move(*place);
   std::erase_if(graph.initializers, [&](const Value& value) {
     return value.name != node.inputs[0] && std::ranges::contains(node.inputs, value.name);
   });

@@ -79,11 +79,11 @@ class Side:
             for value in self.session.get_inputs()
             if value.name.startswith("past_key_values")
         }
-        self.run = None  # This frees the last workload's buffers.
+        self.run: Callable[[], Any] = list  # This frees the last workload's buffers.
         if past:
             self.bind(tokens[:past], 0, caches)()
         self.run = self.bind(tokens, past, caches)
-        return self.run()[0, -16:]
+        return np.asarray(self.run()[0, -16:])
 
     def turn(self) -> float:
         time.sleep(REST_SECONDS)
@@ -126,7 +126,7 @@ def compare(name: str, arguments: argparse.Namespace) -> None:
             return [side.submit(call, *what).result() for side in (stock, ours)]
 
         def report(what: str, pairs: list[list[float]], digits: int, difference: str = "") -> None:
-            sides = [f"{statistics.median(side):.{digits}f}" for side in zip(*pairs)]
+            sides = [f"{statistics.median(side):.{digits}f}" for side in zip(*pairs, strict=True)]
             ratio = statistics.median(theirs / mine for theirs, mine in pairs)
             row(name, what, *sides, f"{ratio:.2f}", difference)
 

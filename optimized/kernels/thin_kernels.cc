@@ -128,33 +128,32 @@ HWY_INLINE void MultiplyPass(const Slab& slab, const uint8_t* values, Lookahead 
   const auto each_dot = [&](const auto& body) NBITS_LAMBDA {
     Unrolled<kRows * kUsed>([&]<int i>() NBITS_LAMBDA { body(i / kUsed, i % kUsed); });
   };
-  int64_t k = 0;
   const auto add_products = [&](const auto& load) NBITS_LAMBDA {
     each_dot([&](int r, int v) NBITS_LAMBDA {
       dots[r][v] = hn::MulAdd(load(a + r * stride), hn::Load(kF32, w + v * kLanes), dots[r][v]);
     });
     w += kUsed * kLanes;
     a += kFold * sizeof(float);
-    k += kFold;
   };
-  while (k < depth) {
+  for (int64_t k = 0; k < depth;) {
     // No lane sums more products than a group has, which keeps the rounding errors small.
     const int64_t end = std::min(depth, k + kMaxGroupLength * kFold);
     each_dot([&](int r, int v) NBITS_LAMBDA { dots[r][v] = hn::Zero(kF32); });
-    while (k + kStep <= end) {
+    for (; k + kStep <= end; k += kStep) {
       lookahead.Step();
       Unrolled<kRows>([&]<int r>() NBITS_LAMBDA { hwy::Prefetch(a + r * stride + to_next_pass); });
 #pragma GCC unroll 4
       for (int i = 0; i < kStep / kFold; ++i) add_products(Repeated<kFold>);
     }
 #pragma GCC unroll 1
-    while (k + kFold <= end) add_products(Repeated<kFold>);
+    for (; k + kFold <= end; k += kFold) add_products(Repeated<kFold>);
     if (kFold > 1 && k < end) {
       add_products([count = end - k](const uint8_t* rest) NBITS_LAMBDA {
         return hn::TableLookupLanes(LoadFirst(ElementType::kFloat, rest, count),
                                     hn::IndicesFromVec(kF32, RowInFold<kFold>()));
       });
     }
+    k = end;
     each_dot([&](int r, int v) NBITS_LAMBDA {
       dots[r][v] = Unfolded<kFold>(dots[r][v]);
       if (!shortcuts.from_zero)
