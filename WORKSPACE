@@ -6,7 +6,7 @@ workspace(name = "nbits")
 
 load("@bazel_tools//tools/osx:xcode_configure.bzl", "xcode_configure")
 load("@bazel_tools//tools/sh:sh_configure.bzl", "sh_configure")
-load("//tools/toolchain:repository.bzl", "toolchain_repository")
+load("//tools/toolchain:repository.bzl", "cross_repository", "toolchain_repository")
 
 local_repository(
     name = "platforms",
@@ -18,5 +18,7 @@ xcode_configure("@bazel_tools//tools/osx:xcode_locator.m")
 sh_configure()
 
 toolchain_repository(name = "toolchain")
+
+cross_repository(name = "cross_toolchain")
 
 register_toolchains("@toolchain//:clang")

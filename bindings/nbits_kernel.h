@@ -108,7 +108,7 @@ typedef struct nbits_gather_args {
 
 NBITS_KERNEL_EXPORT int nbits_kernel_gather(const nbits_gather_args* args);
 
-// The next three definitions are optional.
+// The next four definitions are optional.
 
 // With NBITS_ONNXRUNTIME, the functions are also called for nodes that need that dialect. Without
 // it, such nodes count as unsupported. Accuracy levels 1 to 3 reach every library, since what is
@@ -121,6 +121,10 @@ NBITS_KERNEL_EXPORT extern const size_t nbits_kernel_alignment;
 
 // Frees what the kernel has left in *prepared. It is never called with null.
 NBITS_KERNEL_EXPORT void nbits_kernel_release(void* prepared);
+
+// Returns a short line that reports show beside the library's name, such as its version and the
+// instruction set that it has chosen.
+NBITS_KERNEL_EXPORT const char* nbits_kernel_version(void);
 
 // NOLINTEND(modernize-use-using, readability-identifier-naming)
 

@@ -2,6 +2,7 @@
 
 #include <hwy/highway.h>
 #include <hwy/x86_cpuid.h>
+#include <sys/auxv.h>
 
 #include <algorithm>
 #include <vector>
@@ -11,7 +12,7 @@
 namespace nbits::optimized {
 
 // Each file in kernels/ is compiled once for each target, and fills in its part of the table. The
-// last four exist for one target each.
+// last six exist for one target each.
 #define NBITS_DECLARE(TARGET, NAMESPACE)      \
   namespace NAMESPACE {                       \
   void AddPanelKernels(Kernels& kernels);     \
@@ -25,6 +26,8 @@ namespace nbits::optimized {
   void AddAvxVnniKernels(Kernels& kernels);   \
   void AddPairedKernels(Kernels& kernels);    \
   void AddAmxKernels(Kernels& kernels);       \
+  void AddDotprodKernels(Kernels& kernels);   \
+  void AddI8mmKernels(Kernels& kernels);      \
   }
 HWY_VISIT_TARGETS(NBITS_DECLARE)
 #undef NBITS_DECLARE
@@ -50,6 +53,8 @@ struct CpuFeatures {
   bool amx_int8 = false;
   bool avx512_bf16 = false;
   bool amd = false;
+  bool dotprod = false;
+  bool i8mm = false;
 };
 
 CpuFeatures DetectFeatures() {
@@ -64,6 +69,10 @@ CpuFeatures DetectFeatures() {
           .amx_int8 = hwy::x86::IsBitSet(first[kEdx], 25),
           .avx512_bf16 = hwy::x86::IsBitSet(second[kEax], 5),
           .amd = hwy::x86::IsAMD()};
+#elif HWY_ARCH_ARM_A64
+  constexpr uint64_t kI8mm = 1 << 13;  // This is HWCAP2_I8MM, which glibc 2.28 lacks.
+  return {.dotprod = (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0,
+          .i8mm = (getauxval(AT_HWCAP2) & kI8mm) != 0};
 #else
   return {};
 #endif
@@ -75,6 +84,13 @@ void AddVariants([[maybe_unused]] const Table& base, [[maybe_unused]] const CpuF
   [[maybe_unused]] constexpr int kBeforeBase = -1;
   [[maybe_unused]] constexpr int kAfterBase = 1;
   [[maybe_unused]] constexpr int kLast = 2;
+#if HWY_ARCH_ARM_A64
+  if (!cpu.dotprod) return;
+  tables.push_back(base.With("NEON_DOTPROD", HWY_NAMESPACE::AddDotprodKernels, kBeforeBase));
+  if (cpu.i8mm)
+    tables.push_back(
+        tables.back().With("NEON_I8MM", HWY_NAMESPACE::AddI8mmKernels, kBeforeBase - 1));
+#endif
 #if HWY_TARGETS & HWY_AVX2
   if (base.kernels.target == HWY_AVX2 && cpu.avx_vnni) {
     tables.push_back(base.With("AVX2_VNNI", N_AVX2::AddAvxVnniKernels, kBeforeBase));
@@ -90,15 +106,18 @@ void AddVariants([[maybe_unused]] const Table& base, [[maybe_unused]] const CpuF
 #endif
 }
 
+// Highway calls the baseline of Arm NEON_WITHOUT_AES.
+std::string_view NameOf(int64_t target) { return HWY_ARCH_ARM ? "NEON" : hwy::TargetName(target); }
+
 std::vector<Table> SupportedTables() {
   const CpuFeatures cpu = DetectFeatures();
   std::vector<Table> tables;
   // Highway visits the baseline twice, so each target is struck off once it has its table.
-  int64_t missing = hwy::SupportedTargets();
+  int64_t missing = HWY_SUPPORTED_TARGETS;
 #define NBITS_ADD(TARGET, NAMESPACE)                            \
   if (missing & (TARGET)) {                                     \
     missing &= ~(TARGET);                                       \
-    Table table = {hwy::TargetName(TARGET)};                    \
+    Table table = {NameOf(TARGET)};                             \
     NAMESPACE::AddPanelKernels(table.kernels);                  \
     NAMESPACE::AddFloatKernels(table.kernels);                  \
     NAMESPACE::AddIntegerKernels(table.kernels);                \

@@ -24,7 +24,7 @@
 #error "Tensors and the protocol are little-endian."
 #endif
 
-enum { LARGEST_ALIGNMENT = 4096 };
+enum { LARGEST_ALIGNMENT = 4096, LONGEST_VERSION = 100 };
 
 // What the library exports.
 static void* functions[OPERATOR_COUNT];
@@ -55,7 +55,7 @@ static void open_library(void) {
               alignment, LARGEST_ALIGNMENT);
     return;
   }
-  char found[OPERATOR_COUNT * LONGEST_NAME] = "";
+  char found[OPERATOR_COUNT * LONGEST_NAME + LONGEST_VERSION] = "";
   char expected[OPERATOR_COUNT * LONGEST_NAME] = "";
   for (int i = 0; i < OPERATOR_COUNT; ++i) {
     functions[i] = dlsym(library, kernel_operators[i].symbol);
@@ -66,6 +66,9 @@ static void open_library(void) {
     wire_fail(HOST_ERROR, "the library exports no kernel, expected %s of nbits_kernel.h", expected);
     return;
   }
+  const char* (*version)(void) = (const char* (*)(void))dlsym(library, "nbits_kernel_version");
+  const char* text = version ? version() : NULL;
+  if (text) snprintf(found + strlen(found), LONGEST_VERSION, "\n%s", text);
   faults_catch();
   wire_reply(found, strlen(found));
 }

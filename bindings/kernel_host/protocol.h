@@ -7,8 +7,9 @@
 // sends a request, which starts with its kind, and the host answers before the next one comes.
 //
 //   Request  Is followed by                                     The reply's payload
-//   OPEN     The library's path                                 The operators, each ended by a
-//   space CALL     The node's number, a placement, the threads,       The output's bytes
+//   OPEN     The library's path                                 The operators, with spaces between,
+//                                                               and any version on a second line
+//   CALL     The node's number, a placement, the threads,       The output's bytes
 //            the operator's name,
 //            the count of attributes, each a name and a value,
 //            the count of input slots, each a name, a presence

@@ -65,12 +65,15 @@ Status FunctionRuntime::Connect() {
   if (reply.kind != kRan) {
     return Fail("the kernel host did not load {}: {}", source_.library, reply.message);
   }
-  operators_ = absl::StrSplit(std::string(std::from_range, reply.payload), ' ', absl::SkipEmpty());
+  const std::pair<std::string, std::string> lines =
+      absl::StrSplit(std::string(std::from_range, reply.payload), '\n');
+  operators_ = absl::StrSplit(lines.first, ' ', absl::SkipEmpty());
+  version_ = lines.second;
   return {};
 }
 
 RuntimeInfo FunctionRuntime::info() const {
-  RuntimeInfo info = {source_.library};
+  RuntimeInfo info = {source_.library, version_};
   if (!source_.socket) info.settings["threads"] = std::to_string(source_.threads);
   return info;
 }

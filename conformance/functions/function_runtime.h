@@ -45,6 +45,7 @@ class FunctionRuntime final : public TimedRuntime {
   FunctionSource source_;
   std::unique_ptr<HostConnection> connection_;
   std::vector<std::string> operators_;  // The library has a function for each of these.
+  std::string version_;
 };
 
 }  // namespace nbits::conformance

@@ -4,7 +4,8 @@ set -uo pipefail
 
 root="$PWD"
 source cli/testing.sh
-cp "$root"/conformance/functions/{own,faulty,aligned,misdeclared}.so "$root"/bindings/libnbits.so.0 .
+cp "$root"/conformance/functions/{faulty,aligned,misdeclared}.so "$root"/bindings/libnbits.so.0 .
+cp "$root"/bindings/libnbits_kernel.so own.so
 
 # check STATUS PATTERN ARGUMENTS... judges the faulty kernel on the golden cases that it supports.
 check() { expect "$1" "$2" check --kernel faulty.so --filter 'matmul-f32-b4-*' "${@:3}"; }
@@ -12,6 +13,7 @@ one=matmul-f32-b4-bs32-l0-m2-k128-n6-zp-bias-exact
 check_one() { expect "$1" "$2" check --kernel faulty.so --filter $one "${@:3}"; }
 
 expect 0 " pass, 0 wrong*Left out" check --kernel own.so
+NBITS_ISA=SSE2 expect 0 "own.so * on SSE2*1 pass" check --kernel own.so --filter $one
 check 0 " pass, 0 wrong"
 FAULT=prints check_one 0 "1 pass"
 expect 1 "returned NBITS_KERNEL_UNSUPPORTED" check --kernel faulty.so
@@ -29,6 +31,7 @@ FAULT=skips-last-element check_one 1 "Y at ?1, 5? was never written (1 of 12 ele
 FAULT=accumulates check_one 1 "Y at ?0, 0? was read before it was written"
 FAULT=returns-seven check_one 1 "returned 7, expected*1 crashed"
 FAULT=follows-null check 1 "died of signal 11*last words"
+FAULT=dies-in-release check_one 1 "after its last call it died of signal 6"
 FAULT=hangs check_one 1 "no reply within 0.2 s*1 timeout" --timeout 0.2
 
 # A kernel gets the alignment that it declares, and no more.

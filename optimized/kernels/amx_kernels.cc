@@ -39,10 +39,11 @@ void KeepConfiguration(void (*task)(void*), void* argument) {
 // The unit has eight registers, each of up to 16 rows of 64 bytes. A line is one digit of one row
 // of the tile. Two registers hold the weights of the panel's two vectors, two hold the two halves
 // of the lines, and four hold the products of those.
-class MatrixUnit {
+class MatrixUnit : public ProductTraits {
  public:
   static constexpr int kMostLines = 32;
   static constexpr int kLongestGroup = 64;
+  static constexpr Run kRun = Run::kGroup;
 
   // The halves of an odd number of lines overlap by one.
   HWY_INLINE MatrixUnit(int lines, int group) : group_(group), second_half_(lines / 2) {
@@ -124,8 +125,9 @@ void Multiply(const Slab& slab, const StagedTile& tile, Lookahead lookahead,
         Ints by_digit[kDigits];
         for (int i = 0; i < kDigits; ++i)
           by_digit[i] = hn::Load(kI32, &dots[r * kDigits + i][v * kLanes]);
-        AddToSums(GroupProduct<Form::kMatrix, kBits>(by_digit, totals[r], zero_points[v]),
-                  scales[v], sums + r * kWidth + v * kLanes);
+        AddToSums(
+            GroupProduct<Form::kSigned>(JoinDigits<kBits>(by_digit), totals[r], zero_points[v]),
+            scales[v], sums + r * kWidth + v * kLanes);
       }
     }
   }
@@ -135,9 +137,9 @@ void Multiply(const Slab& slab, const StagedTile& tile, Lookahead lookahead,
 template <int kBits, class Digits>
 Method MatrixMethod() {
   constexpr int kRows = MatrixUnit::kMostLines / Digits::kDigits;
-  Method method = DigitsMethod<MatrixUnit, kBits, Digits, Form::kMatrix>(
+  Method method = DigitsMethod<MatrixUnit, kBits, Digits, Form::kSigned>(
       {.least_rows = kRows / 2, .permitted = Permitted}, kRows);
-  method.multiply.fill(Multiply<BitsAsRead(Form::kMatrix, kBits), Digits::kDigits>);
+  method.multiply.fill(Multiply<BitsAsRead(Form::kSigned, kBits), Digits::kDigits>);
   method.around_task = KeepConfiguration;
   return method;
 }

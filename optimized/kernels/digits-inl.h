@@ -144,13 +144,27 @@ HWY_INLINE void NoteNoise(const PanelLayout& layout, const GroupBatch<kGroupLeng
   }
 }
 
-// Writes the digits and the totals of one batch of a row. A run of activations is staged as its
-// lowest digits, then its next digits, and so on. A run is a step, or for Form::kMatrix a group.
-template <class Digits, Form kForm, int kGroupLength>
+// Writes one digit of the activations from `step` on into a staged group, in the order of kRun.
+template <Run kRun, int kDigits, int kGroupLength, class V>
+HWY_INLINE void StoreStep(V bytes, int step, int digit, int row, int64_t rows, uint8_t* group) {
+  if constexpr (kRun == Run::kHalfStep) {
+    constexpr int kLength = kStep / 2;
+    const hn::Half<hn::DFromV<V>> half;
+    uint8_t* const to = group + (step * kDigits + digit * kLength) * rows + row * kLength;
+    StoreBytes(hn::LowerHalf(half, bytes), to);
+    StoreBytes(hn::UpperHalf(half, bytes), to + kDigits * kLength * rows);
+  } else {
+    constexpr int kLength = kRun == Run::kGroup ? kGroupLength : kStep;
+    StoreBytes(bytes, group + ((step / kLength * rows + row) * kDigits + digit) * kLength +
+                          step % kLength);
+  }
+}
+
+// Writes the digits and the totals of one batch of a row. The lowest digits are number 0.
+template <class Digits, Form kForm, Run kRun, int kGroupLength>
 HWY_INLINE void StageBatch(const PanelLayout& layout, const GroupBatch<kGroupLength> batch,
                            const Magnitudes& magnitudes, int row, const StagedTile& tile) {
   constexpr int kDigits = Digits::kDigits;
-  constexpr int kRun = kForm == Form::kMatrix ? kGroupLength : kStep;
   const hn::Full128<uint8_t> step_bytes;
   const auto order = LoadAs(step_bytes, kQuadOrders[WidthIndex(layout.code_bits)].data());
   const int64_t rows = tile.rows;
@@ -171,13 +185,13 @@ HWY_INLINE void StageBatch(const PanelLayout& layout, const GroupBatch<kGroupLen
         digits[part] = ToDigits<kDigits, kForm>(whole);
         sum = hn::Add(sum, kForm == Form::kPaired ? PairStarts(digits[part]) : whole);
       }
-      uint8_t* const to = out + (step / kRun * rows + row) * kDigits * kRun + step % kRun;
       Unrolled<kDigits>([&]<int digit>() NBITS_LAMBDA {
         const auto bytes = Assemble(step_bytes, [&](int part) NBITS_LAMBDA {
           return hn::TruncateTo(hn::Rebind<uint8_t, decltype(kU32)>(),
                                 hn::ShiftRight<8 * digit>(digits[part]));
         });
-        StoreBytes(hn::TableLookupBytes(bytes, order), to + digit * kRun);
+        StoreStep<kRun, kDigits, kGroupLength>(hn::TableLookupBytes(bytes, order), step, digit, row,
+                                               rows, out);
       });
     }
     if constexpr (IsDirect(kForm) || kForm == Form::kPaired) sums[g] = sum;
@@ -207,12 +221,12 @@ HWY_INLINE void StageBatch(const PanelLayout& layout, const GroupBatch<kGroupLen
 }
 
 // Stages one row.
-template <class Digits, Form kForm>
+template <class Digits, Form kForm, Run kRun>
 void StageDigits(const PanelLayout& layout, int group_length, const uint8_t* a, int row,
                  const StagedTile& tile) {
   if constexpr (Digits::kSafeguard == Safeguard::kNone) {
     ForEachBatch<Digits::kLongestGroup>(layout, group_length, a, [&](auto batch) NBITS_LAMBDA {
-      StageBatch<Digits, kForm>(layout, batch, MagnitudesOf(batch), row, tile);
+      StageBatch<Digits, kForm, kRun>(layout, batch, MagnitudesOf(batch), row, tile);
     });
   } else {
     OutlierFilter filter(layout, a, tile.notes[row]);
@@ -226,53 +240,61 @@ void StageDigits(const PanelLayout& layout, int group_length, const uint8_t* a, 
           batch.floats = reinterpret_cast<const uint8_t*>(kept);
           magnitudes = MagnitudesOf(batch);
         }
-        StageBatch<Digits, kForm>(layout, batch, magnitudes, row, tile);
+        StageBatch<Digits, kForm, kRun>(layout, batch, magnitudes, row, tile);
       });
     } while (filter.StartOver());
   }
 }
 
-// Joins a group's sums of products, one for each digit, and returns the whole in activations.
-// Staging keeps the whole within 32 bits for narrow codes.
-template <Form kForm, int kBits, int kDigits>
-HWY_INLINE Floats JoinDigits(const Ints (&by_digit)[kDigits], const GroupTotals& totals) {
-  Floats units;
+// Joins a group's sums of products, one for each digit, and returns the whole in units. Staging
+// keeps the whole within 32 bits for narrow codes.
+template <int kBits, int kDigits>
+HWY_INLINE Floats JoinDigits(const Ints (&by_digit)[kDigits]) {
   if constexpr (kDigits == 1) {
-    units = hn::ConvertTo(kF32, by_digit[0]);
+    return hn::ConvertTo(kF32, by_digit[0]);
   } else {
     const Ints low = hn::Add(by_digit[0], hn::ShiftLeft<8>(by_digit[1]));
-    units = IsNarrow(kBits) ? hn::ConvertTo(kF32, hn::Add(low, hn::ShiftLeft<16>(by_digit[2])))
-                            : hn::MulAdd(hn::ConvertTo(kF32, by_digit[2]), hn::Set(kF32, 0x1p16f),
-                                         hn::ConvertTo(kF32, low));
+    return IsNarrow(kBits) ? hn::ConvertTo(kF32, hn::Add(low, hn::ShiftLeft<16>(by_digit[2])))
+                           : hn::MulAdd(hn::ConvertTo(kF32, by_digit[2]), hn::Set(kF32, 0x1p16f),
+                                        hn::ConvertTo(kF32, low));
   }
-  // Scaling by a power of two is one more thing that AMD does beside its multipliers.
-  return kForm == Form::kPaired ? hn::MulByFloorPow2(units, hn::Set(kF32, totals.exponent))
-                                : hn::Mul(units, hn::Set(kF32, totals.unit));
 }
 
-// Returns a group's product for one row of a tile and one vector of columns, before its scale:
+// Returns a group's product for one row of a tile and one vector of columns, before its scale.
+// `units` is the sum of digits * codes, and the result is
 //
-//   unit * sum of digits * codes - zero_point * sum of activations
+//   unit * units - zero_point * sum of activations
 //
 // Only Form::kPacked has the last term. The other forms have the zero points in their integer sums.
-template <Form kForm, int kBits, int kDigits>
-HWY_INLINE Floats GroupProduct(const Ints (&by_digit)[kDigits], const GroupTotals& totals,
-                               Floats zero_point) {
-  const Floats dot = JoinDigits<kForm, kBits>(by_digit, totals);
+template <Form kForm>
+HWY_INLINE Floats GroupProduct(Floats units, const GroupTotals& totals, Floats zero_point) {
+  // Scaling by a power of two is one more thing that AMD does beside its multipliers.
+  const Floats dot = kForm == Form::kPaired
+                         ? hn::MulByFloorPow2(units, hn::Set(kF32, totals.exponent))
+                         : hn::Mul(units, hn::Set(kF32, totals.unit));
   return kForm == Form::kPacked ? hn::NegMulAdd(zero_point, hn::Set(kF32, totals.sum), dot) : dot;
+}
+
+// Returns how many steps a kernel takes between two branches. With two, a block of 32 is straight
+// code, which is a tenth faster. The other forms also serve blocks of 16.
+constexpr int StepsAtOnce(Form form) {
+  return form == Form::kSymmetric || form == Form::kSigned ? 2 : 1;
 }
 
 // Returns an integer method that lacks only its micro-kernels.
 template <class Product, int kBits, class Digits, Form kForm>
 Method DigitsMethod(Scope scope, int tile_rows) {
   scope.least_groups = Digits::kLeastGroups;
+  if (Product::kRun != Run::kGroup) {
+    scope.least_group_length = std::max(scope.least_group_length, StepsAtOnce(kForm) * kStep);
+  }
   Method method = {.scope = scope,
                    .safeguard = Digits::kSafeguard,
                    .tile_rows = tile_rows,
                    .max_group_length = std::min(Product::kLongestGroup, Digits::kLongestGroup),
                    .value_bytes = Digits::kDigits,
                    .slab_depth = kPackedBytes * 8 / kBits / kWidth,
-                   .stage = StageEachRow<StageDigits<Digits, kForm>>};
+                   .stage = StageEachRow<StageDigits<Digits, kForm, Product::kRun>>};
   if constexpr (!IsDirect(kForm)) {
     static_assert(IsNarrow(kBits));
     method.scope.floating_zero_points = false;

@@ -1,7 +1,7 @@
 // MatMulNBits in integer dot products, which do four times the work of an FP32 instruction. So they
 // pay at level 4, where an activation is one digit, and still at level 0, where it is three (see
 // digits-inl.h). This file says which integer methods each instruction set has, and for which
-// calls.
+// calls. neon_kernels.cc says that for Arm.
 
 #include <algorithm>
 #include <vector>
@@ -14,6 +14,7 @@
 
 #include "optimized/kernels/integer_method-inl.h"
 
+#if !HWY_ARCH_ARM_A64
 HWY_BEFORE_NAMESPACE();
 namespace nbits::optimized::HWY_NAMESPACE {
 namespace {
@@ -103,3 +104,4 @@ void AddPairedKernels(Kernels& kernels) {
 
 }  // namespace nbits::optimized::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
+#endif

@@ -60,8 +60,8 @@ enum class Form {
   // It pays where the two additions have units of their own, as on AMD.
   kPaired,
 
-  // Signed digits multiply centred codes, a whole group in one instruction of a matrix unit.
-  kMatrix,
+  // Signed digits multiply centred codes, which AMX and Arm can do. Nothing has to be made up for.
+  kSigned,
 };
 
 // Returns whether a form multiplies the codes as they are in the panel, without expanding a slab.
@@ -93,8 +93,11 @@ class PackedQuads : public SlabReader<kBits> {
   HWY_INLINE Words Quad(int vector) const {
     constexpr int kQuadsPerWord = 8 / kBits;
     const Words word = this->Word(kQuad / kQuadsPerWord, vector);
-    return hn::And(hn::ShiftRight<kQuad % kQuadsPerWord * kBits>(word),
-                   hn::Set(kU32, 0x01010101U * ((1 << kBits) - 1)));
+    // Arm can shift bytes, and then needs no mask for their top codes.
+    const hwy::If<HWY_ARCH_ARM, decltype(kU8), decltype(kU32)> shifted_lanes;
+    const auto shifted =
+        hn::ShiftRight<kQuad % kQuadsPerWord * kBits>(hn::BitCast(shifted_lanes, word));
+    return hn::BitCast(kU32, hn::And(hn::BitCast(kU8, shifted), hn::Set(kU8, (1 << kBits) - 1)));
   }
 
   // Loads the scales and zero points of the group at `k`, whose steps are done.
@@ -160,8 +163,9 @@ class CentredQuads {
       for (int step = 0; step < length; step += kStep, quads.NextStep()) {
         Unrolled<kQuadsPerStep / 2>([&]<int pair>() NBITS_LAMBDA {
           for (int v = 0; v < kVectors; ++v) {
-            const Words w0 = SubtractBytes(quads.template Quad<2 * pair>(v), centres[v]);
-            const Words w1 = SubtractBytes(quads.template Quad<2 * pair + 1>(v), centres[v]);
+            Words w0 = SubtractBytes(quads.template Quad<2 * pair>(v), centres[v]);
+            Words w1 = SubtractBytes(quads.template Quad<2 * pair + 1>(v), centres[v]);
+            Product::Arrange(w0, w1);
             StoreBytes(w0, out + v * kVectorBytes);
             StoreBytes(w1, out + kRowBytes + v * kVectorBytes);
             if constexpr (kForm == Form::kCentred) {
@@ -174,7 +178,7 @@ class CentredQuads {
         });
       }
       for (int v = 0; v < kVectors; ++v, out += kVectorBytes) {
-        if constexpr (kForm != Form::kMatrix) {
+        if constexpr (kForm != Form::kSigned) {
           const Ints start = hn::ShiftLeft<8 * (kDigits - 1)>(Product::Negated(surplus[v]));
           StoreBytes(start, first_row + v * kVectorBytes);
         }

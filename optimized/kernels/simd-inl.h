@@ -95,6 +95,8 @@ template <class V>
 HWY_INLINE void Pin([[maybe_unused]] V& v) {
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_SSE2
   asm volatile("" : "+v"(v.raw));
+#elif HWY_ARCH_ARM_A64
+  asm volatile("" : "+w"(v.raw));
 #endif
 }
 
@@ -133,7 +135,7 @@ HWY_INLINE void StoreBytes(V v, uint8_t* to) {
 template <class D, class V>
 HWY_INLINE hn::Vec<D> WidenFloat16(D d, V halves) {
   const auto wide = hn::PromoteTo(d, hn::BitCast(hn::Rebind<hwy::float16_t, D>(), halves));
-  if constexpr (HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2) return wide;
+  if constexpr (HWY_ARCH_ARM_A64 || (HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2)) return wide;
   // Highway's emulation takes the exponent of infinity and NaN for an ordinary one, 2^16.
   return hn::IfThenElse(hn::Ge(hn::Abs(wide), hn::Set(d, 0x1p16f)), hn::Or(wide, hn::Inf(d)), wide);
 }

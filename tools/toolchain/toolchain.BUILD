@@ -1,4 +1,4 @@
-load("@bazel_tools//tools/cpp:unix_cc_toolchain_config.bzl", "cc_toolchain_config")
+load("@nbits//tools/toolchain:clang.bzl", "clang_toolchain")
 
 package(default_visibility = ["//visibility:public"])
 
@@ -9,80 +9,20 @@ exports_files([
     "protoc",
 ])
 
-cc_toolchain_config(
-    name = "config",
-    abi_libc_version = "local",
-    abi_version = "local",
-    compile_flags = [
-        "-Wall",
-        "-Wextra",
-        "-Wshadow",
-        "-Werror",
-        # Plain structs are built from the members that matter.
-        "-Wno-missing-braces",
-        "-Wno-missing-field-initializers",
-        # Generated cases must be the same bytes everywhere. Kernels ask for FMA by name.
-        "-ffp-contract=off",
+platform(
+    name = "host",
+    constraint_values = [
+        "@platforms//cpu:%CPU%",
+        "@platforms//os:linux",
     ],
-    compiler = "clang",
-    cpu = "k8",
-    cxx_builtin_include_directories = [PREFIX],
-    cxx_flags = ["-std=c++23"],
-    dbg_compile_flags = ["-g"],
-    host_system_name = "local",
-    link_flags = [
-        "--driver-mode=g++",
-        "-fuse-ld=lld",
-        "-Wl,--as-needed",
-        "-pthread",
-        "-Wl,-rpath," + PREFIX + "/lib",
-    ],
-    # NDEBUG must match the prebuilt protobuf and Abseil, whose layouts depend on it.
-    opt_compile_flags = [
-        "-O2",
-        "-DNDEBUG",
-        "-ffunction-sections",
-        "-fdata-sections",
-    ],
-    opt_link_flags = ["-Wl,--gc-sections"],
-    supports_start_end_lib = True,
-    target_libc = "local",
-    target_system_name = "local",
-    tool_paths = {
-        name: PREFIX + "/bin/" + program
-        for name, program in {
-            "ar": "ar",
-            "cpp": "clang-cpp",
-            "gcc": "clang",
-            "ld": "ld.lld",
-            "llvm-cov": "llvm-cov",
-            "nm": "nm",
-            "objcopy": "objcopy",
-            "objdump": "objdump",
-            "strip": "strip",
-        }.items()
-    },
-    toolchain_identifier = "clang",
 )
 
-filegroup(name = "nothing")
-
-cc_toolchain(
-    name = "cc",
-    all_files = ":nothing",
-    compiler_files = "system.modulemap",
-    dwp_files = ":nothing",
-    linker_files = ":nothing",
-    module_map = "system.modulemap",
-    objcopy_files = ":nothing",
-    strip_files = ":nothing",
-    toolchain_config = ":config",
-)
-
-toolchain(
+clang_toolchain(
     name = "clang",
-    toolchain = ":cc",
-    toolchain_type = "@bazel_tools//tools/cpp:toolchain_type",
+    clang = PREFIX,
+    cpu = "%CPU%",
+    include_directories = [PREFIX],
+    link_flags = ["-Wl,-rpath," + PREFIX + "/lib"],
 )
 
 # The compiler finds the environment's headers by itself, so a library is its flags.
@@ -108,9 +48,20 @@ cc_library(
     ],
 )
 
+# On Arm we use a single target of Highway's, which needs nothing but its headers.
 cc_library(
     name = "highway",
-    linkopts = ["-lhwy"],
+    defines = select({
+        "@platforms//cpu:aarch64": [
+            "HWY_COMPILE_ONLY_STATIC",
+            "HWY_HEADER_ONLY",
+        ],
+        "//conditions:default": [],
+    }),
+    linkopts = select({
+        "@platforms//cpu:aarch64": [],
+        "//conditions:default": ["-lhwy"],
+    }),
 )
 
 cc_library(name = "json")

@@ -40,12 +40,17 @@ static void misbehave(const nbits_matmul_args* p) {
   if (has("reads-before-scales")) (void)((const volatile float*)p->scales)[-1];
   if (has("repacks-in-place")) *(volatile uint8_t*)p->B = codes[0];
   if (has("needs-alignment") && (uintptr_t)p->A % 64 != 0) abort();
+  if (has("dies-in-release") && p->prepared) *p->prepared = p->prepared;
   if (has("prints")) puts("the kernel says hello");
   if (has("follows-null")) {
     puts("last words");
     (void)*(const volatile float*)p->bias;
   }
   while (has("hangs")) pause();
+}
+
+void nbits_kernel_release(void* prepared) {
+  if (prepared) abort();
 }
 
 int nbits_kernel_matmul(const nbits_matmul_args* p) {

@@ -1,5 +1,8 @@
-// Our optimized kernels as kernel functions. The nodes are rebuilt from the functions' arguments
-// alone, so a pass shows that those describe every case fully.
+// Our optimized kernels as the functions of nbits_kernel.h, in libnbits_kernel.so. With that
+// library
+// `--kernel` judges and times them wherever a kernel host runs, such as on an Arm board.
+//
+// The environment variable NBITS_ISA may name the instruction set. Otherwise it is the CPU's best.
 
 #include <nbits_kernel.h>
 #include <stdio.h>
@@ -9,7 +12,7 @@
 const nbits_dialect nbits_kernel_dialect = NBITS_ONNXRUNTIME;
 
 static nbits_context* context;
-static int weights_held;
+static int context_threads;
 
 static void ensure(nbits_status status) {
   if (status == NBITS_OK) return;
@@ -18,7 +21,17 @@ static void ensure(nbits_status status) {
 }
 
 static void start(int threads) {
-  if (!context) ensure(nbits_context_create(&(nbits_options){.threads = threads}, &context));
+  if (threads == context_threads) return;
+  nbits_context_destroy(context);
+  ensure(nbits_context_create(&(nbits_options){getenv("NBITS_ISA"), threads}, &context));
+  context_threads = threads;
+}
+
+const char* nbits_kernel_version(void) {
+  static char version[64];
+  start(1);
+  snprintf(version, sizeof version, "%s on %s", nbits_version(), nbits_context_isa(context));
+  return version;
 }
 
 static size_t bits_of(int32_t type) {
@@ -68,17 +81,12 @@ int nbits_kernel_matmul(const nbits_matmul_args* p) {
     nbits_weights* weights;
     ensure(nbits_prepare(context, &node, &weights));
     *p->prepared = weights;
-    // No model has this many nodes, so more means that the host never releases any.
-    if (++weights_held > 300) abort();
   }
   ensure(nbits_run_prepared(context, *p->prepared, &a, inputs[5], p->Y, y_bytes));
   return NBITS_KERNEL_OK;
 }
 
-void nbits_kernel_release(void* prepared) {
-  nbits_weights_destroy(prepared);
-  --weights_held;
-}
+void nbits_kernel_release(void* prepared) { nbits_weights_destroy(prepared); }
 
 // Runs a table of `rank` axes. The zero points are shaped like the scales, and then packed.
 static void gather(const nbits_gather_args* p, int rank, const int64_t* data_dims,
