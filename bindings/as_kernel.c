@@ -27,7 +27,7 @@ static void start(int threads) {
   context_threads = threads;
 }
 
-const char* nbits_kernel_version(void) {
+const char* nbits_kernel_version() {
   static char version[64];
   start(1);
   snprintf(version, sizeof version, "%s on %s", nbits_version(), nbits_context_isa(context));
@@ -64,9 +64,9 @@ int nbits_kernel_matmul(const nbits_matmul_args* p) {
   const nbits_tensor* inputs[] = {&a,
                                   &b,
                                   &scales,
-                                  p->zero_points ? &zeros : NULL,
-                                  p->g_idx ? &g_idx : NULL,
-                                  p->bias ? &bias : NULL};
+                                  p->zero_points ? &zeros : nullptr,
+                                  p->g_idx ? &g_idx : nullptr,
+                                  p->bias ? &bias : nullptr};
   const nbits_attribute attributes[] = {{"K", p->K},
                                         {"N", p->N},
                                         {"bits", p->bits},
@@ -100,7 +100,7 @@ static void gather(const nbits_gather_args* p, int rank, const int64_t* data_dim
   const nbits_tensor indices = TENSOR(p->index_type, p->indices, p->index_count);
   const nbits_tensor scales = tensor(p->type, rank, scale_dims, p->scales);
   const nbits_tensor zeros = tensor(p->data_type, rank, zero_point_dims, p->zero_points);
-  const nbits_tensor* inputs[] = {&data, &indices, &scales, p->zero_points ? &zeros : NULL};
+  const nbits_tensor* inputs[] = {&data, &indices, &scales, p->zero_points ? &zeros : nullptr};
   const nbits_attribute attributes[] = {{"bits", p->bits},
                                         {"block_size", p->block_size},
                                         {"gather_axis", p->gather_axis},

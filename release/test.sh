@@ -6,7 +6,7 @@ set -euo pipefail
 source="$(realpath "$(dirname "${BASH_SOURCE[0]}")/..")"
 python="$("$source/tools/runtimes")"
 PATH="$("$source/tools/prefix" release)/bin:$PATH"
-export CC="$("$source/tools/prefix" cxx)/bin/clang"
+export CC="$("$source/tools/prefix" cxx)/bin/x86_64-conda-linux-gnu-gcc"
 
 scratch="$(mktemp -d)"
 trap 'rm -rf "$scratch"' EXIT
@@ -58,7 +58,9 @@ unpacked/bin/nbits check --runtime onnxruntime-nbits --python "$python" --filter
 nm -D --defined-only unpacked/lib/libnbits.so | awk '$3 !~ /^nbits_/ { print; bad = 1 } END { exit bad }'
 
 examples=unpacked/share/nbits/docs/examples
-strict_c=("$CC" -std=c99 -O2 -Wall -Wextra -pedantic -Werror)
+strict_c=("$CC" -std=c23 -O2 -Wall -Wextra -pedantic -Werror)
+# The headers go into other people's programs, whose standard is theirs to choose.
+"${strict_c[@]}" -std=c99 -fsyntax-only -x c unpacked/include/nbits{,_kernel}.h
 "${strict_c[@]}" $examples/matmul.c -o plain \
   $(PKG_CONFIG_PATH="$scratch/unpacked/lib/pkgconfig" pkg-config --cflags --libs nbits)
 cmake -S $examples -B build -DCMAKE_PREFIX_PATH="$scratch/installed"

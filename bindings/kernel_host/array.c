@@ -53,8 +53,8 @@ void array_allocate(array* a, enum host_placement placement, size_t alignment) {
   a->guard_bytes = round_up(a->bytes + LEAST_GUARD_BYTES, page);
   if (placement == HOST_AT_END) offset = a->page_bytes - round_up(a->bytes, alignment);
 
-  uint8_t* all =
-      mmap(NULL, a->page_bytes + 2 * a->guard_bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  uint8_t* all = mmap(nullptr, a->page_bytes + 2 * a->guard_bytes, PROT_NONE,
+                      MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (all == MAP_FAILED) wire_give_up("reserve memory for an array");
   a->pages = all + a->guard_bytes;
   if (mprotect(a->pages, a->page_bytes, PROT_READ | PROT_WRITE) != 0) {
@@ -69,7 +69,7 @@ void array_allocate(array* a, enum host_placement placement, size_t alignment) {
 
 void array_free(array* a) {
   if (a->data) munmap(a->pages - a->guard_bytes, a->page_bytes + 2 * a->guard_bytes);
-  a->data = NULL;
+  a->data = nullptr;
 }
 
 void array_make_read_only(const array* a) {

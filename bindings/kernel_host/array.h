@@ -7,8 +7,6 @@
 #ifndef NBITS_BINDINGS_KERNEL_HOST_ARRAY_H_
 #define NBITS_BINDINGS_KERNEL_HOST_ARRAY_H_
 
-#include <stdbool.h>
-
 #include "nbits.h"
 #include "protocol.h"
 

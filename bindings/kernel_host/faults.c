@@ -9,12 +9,11 @@
 static const node* volatile watched;
 static struct sigaction previous;
 
-static const char* access_of(const ucontext_t* context) {
+static const char* access_of([[maybe_unused]] const ucontext_t* context) {
 #if defined(__x86_64__)
   const int write_bit = 2;  // This is a bit of the page fault's error code.
   return context->uc_mcontext.gregs[REG_ERR] & write_bit ? "wrote" : "read";
 #else
-  (void)context;
   return "read or wrote";
 #endif
 }
@@ -32,11 +31,11 @@ static void handle(int signal_number, siginfo_t* info, void* context) {
   }
   // On return the instruction faults again, for a sanitizer's handler or the default action. A
   // signal that was sent, and so has no instruction, is sent again.
-  sigaction(signal_number, &previous, NULL);
+  sigaction(signal_number, &previous, nullptr);
   if (info->si_code <= 0) raise(signal_number);
 }
 
-void faults_catch(void) {
+void faults_catch() {
   const struct sigaction action = {.sa_sigaction = handle, .sa_flags = SA_SIGINFO};
   sigaction(SIGSEGV, &action, &previous);
 }

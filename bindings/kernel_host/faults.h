@@ -6,7 +6,7 @@
 #include "node.h"
 
 // Installs the signal handler. A fault anywhere else goes to the handler that was there before.
-void faults_catch(void);
+void faults_catch();
 
 // Names the node whose function is running, or none if `n` is null.
 void faults_watch(const node* n);

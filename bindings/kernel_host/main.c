@@ -1,7 +1,7 @@
 // The kernel host: a program that loads a user's library and calls its functions for
 // `nbits check --kernel`. It speaks protocol.h on its standard input and output.
 //
-// It is plain C99 for Linux and needs only the C library, so that it builds for any target:
+// It is plain C23 for Linux and needs only the C library, so that it builds for any target:
 //
 //   cc -O2 -I PREFIX/include PREFIX/share/nbits/bindings/kernel_host/*.c -ldl -o kernel_host
 
@@ -35,7 +35,7 @@ static bool takes_onnxruntime_dialect;
 static node** nodes;
 static int64_t node_count;
 
-static void open_library(void) {
+static void open_library() {
   // Without a slash in it, dlopen would take the path for the name of a system library.
   char path[2 + PATH_MAX] = "./";
   char* given = path + 2;
@@ -66,8 +66,8 @@ static void open_library(void) {
     wire_fail(HOST_ERROR, "the library exports no kernel, expected %s of nbits_kernel.h", expected);
     return;
   }
-  const char* (*version)(void) = (const char* (*)(void))dlsym(library, "nbits_kernel_version");
-  const char* text = version ? version() : NULL;
+  const char* (*version)() = (const char* (*)())dlsym(library, "nbits_kernel_version");
+  const char* text = version ? version() : nullptr;
   if (text) snprintf(found + strlen(found), LONGEST_VERSION, "\n%s", text);
   faults_catch();
   wire_reply(found, strlen(found));
@@ -78,7 +78,8 @@ static bool run(node* n) {
   int returned = NBITS_KERNEL_UNSUPPORTED;
   for (int i = 0; i < OPERATOR_COUNT; ++i) {
     if (!functions[i] || strcmp(kernel_operators[i].op_type, n->op_type) != 0) continue;
-    const char* extension = takes_onnxruntime_dialect ? NULL : kernel_operators[i].beyond_core(n);
+    const char* extension =
+        takes_onnxruntime_dialect ? nullptr : kernel_operators[i].beyond_core(n);
     if (extension) {
       wire_fail(HOST_REFUSED, "the node has %s, and nbits_kernel_dialect is not NBITS_ONNXRUNTIME",
                 extension);
@@ -86,7 +87,7 @@ static bool run(node* n) {
     }
     faults_watch(n);
     returned = kernel_operators[i].call(functions[i], n);
-    faults_watch(NULL);
+    faults_watch(nullptr);
   }
   if (returned == NBITS_KERNEL_UNSUPPORTED) {
     wire_fail(HOST_REFUSED, "returned NBITS_KERNEL_UNSUPPORTED");
@@ -97,7 +98,7 @@ static bool run(node* n) {
   return returned == NBITS_KERNEL_OK;
 }
 
-static void call(void) {
+static void call() {
   const int64_t number = wire_count(node_count);
   if (number == node_count) {
     nodes = realloc(nodes, ++node_count * sizeof *nodes);
@@ -108,13 +109,13 @@ static void call(void) {
   if (run(n) && array_verify(&n->output)) wire_reply(n->output.data, n->output.bytes);
 }
 
-static int64_t nanoseconds(void) {
+static int64_t nanoseconds() {
   struct timespec now;
   clock_gettime(CLOCK_MONOTONIC, &now);
   return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
 }
 
-static void time_nodes(void) {
+static void time_nodes() {
   enum { MOST_PASSES = 1 << 16 };
   static int64_t durations[MOST_PASSES];
   const int64_t microseconds = wire_number();
@@ -130,17 +131,17 @@ static void time_nodes(void) {
   wire_reply(durations, passes * sizeof *durations);
 }
 
-static void forget_nodes(void) {
+static void forget_nodes() {
   while (node_count > 0) {
     node* n = nodes[--node_count];
     if (n->prepared && release) release(n->prepared);
     node_free_arrays(n);
     free(n);
   }
-  wire_reply(NULL, 0);
+  wire_reply(nullptr, 0);
 }
 
-int main(void) {
+int main() {
   // A faulty kernel may crash on thousands of cases, and each would leave a core file.
   setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
   wire_open();

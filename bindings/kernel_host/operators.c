@@ -29,7 +29,7 @@ static int call_matmul(void* function, node* n) {
       .bias = node_input(n, "bias")->data,
       .Y = n->output.data,
       .threads = n->threads,
-      .prepared = constant_weights ? &n->prepared : NULL,
+      .prepared = constant_weights ? &n->prepared : nullptr,
       .g_idx = (const int32_t*)g_idx->data,
   };
   return ((int (*)(const nbits_matmul_args*))function)(&args);
@@ -43,7 +43,7 @@ static const char* matmul_beyond_core(const node* n) {
       zero_points->type != node_input(n, "A")->type) {
     return "zero points of another type than A";
   }
-  return NULL;
+  return nullptr;
 }
 
 // Returns an axis of the table, counted from the front.
@@ -94,7 +94,7 @@ static int call_gather(void* function, node* n) {
 static const char* gather_beyond_core(const node* n) {
   if (node_input(n, "data")->type != NBITS_UINT8) return "a table of another type than UINT8";
   if (node_input(n, "scales")->type == NBITS_BFLOAT16) return "BFLOAT16 scales";
-  return has_usual_layout(n) ? NULL : "blocks along another axis than the last";
+  return has_usual_layout(n) ? nullptr : "blocks along another axis than the last";
 }
 
 const kernel_operator kernel_operators[OPERATOR_COUNT] = {

@@ -14,7 +14,7 @@ static FILE* requests;
 // Replies bypass stdio, because the handler of a memory fault sends one too.
 static int replies = STDOUT_FILENO;
 
-void wire_open(void) {
+void wire_open() {
   requests = fdopen(fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 3), "rb");
   replies = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3);
   if (!requests || replies < 0 || !freopen("/dev/null", "r", stdin) ||
@@ -23,14 +23,14 @@ void wire_open(void) {
     exit(2);
   }
   // What a kernel prints just before it crashes must not be lost in a buffer.
-  setvbuf(stdout, NULL, _IONBF, 0);
+  setvbuf(stdout, nullptr, _IONBF, 0);
 }
 
 void wire_read(void* bytes, size_t count) {
   if (fread(bytes, 1, count, requests) != count) exit(0);
 }
 
-int64_t wire_number(void) {
+int64_t wire_number() {
   int64_t number;
   wire_read(&number, sizeof number);
   return number;

@@ -1,4 +1,4 @@
-# For fuzzing only: symbols in a sanitizer's reports, and line coverage.
+# Symbols in a sanitizer's reports, line coverage, and llvm-mca.
 channels: [conda-forge]
 dependencies:
-  - llvm-tools=22.1.0
+  - llvm-tools=22.1.2

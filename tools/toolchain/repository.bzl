@@ -27,7 +27,10 @@ toolchain_repository = repository_rule(implementation = _toolchain_repository, l
 def _cross_repository(ctx):
     prefix = _clang_prefix(ctx)
     ctx.watch(ctx.workspace_root.get_child("tools/env/cxx-aarch64.yml"))
-    installed = ctx.execute([ctx.workspace_root.get_child("tools/prefix"), "cxx-aarch64"])
+    installed = ctx.execute(
+        [ctx.workspace_root.get_child("tools/prefix"), "cxx-aarch64"],
+        environment = {"CONDA_OVERRIDE_GLIBC": "2.28", "CONDA_SUBDIR": "linux-aarch64"},
+    )
     if installed.return_code != 0:
         fail(installed.stderr)
     libraries = installed.stdout.strip()
