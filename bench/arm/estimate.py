@@ -64,7 +64,7 @@ def disassemble(llvm: Path, codes: Any) -> str:
 
 def cycles(llvm: Path, assembly: str, model: str) -> float:
     command = [str(llvm / "llvm-mca"), "-mtriple=aarch64", f"-mcpu={model}", f"-iterations={TURNS}"]
-    report = subprocess.check_output(command, input=assembly, text=True)
+    report = subprocess.check_output(command, input=assembly, text=True, stderr=subprocess.PIPE)
     return int(re.findall(r"Total Cycles: +(\d+)", report)[0]) / TURNS
 
 

@@ -35,15 +35,13 @@ typedef struct {
 
 static FILE* recording;
 
-static void executed(unsigned cpu, void* user) {
-  (void)cpu;
+static void executed(unsigned, void* user) {
   const block_copy* copy = user;
   if (!recording) return;
   if (!fwrite(copy->instructions, copy->count * sizeof *copy->instructions, 1, recording)) abort();
 }
 
-static void translated(uint64_t id, void* block) {
-  (void)id;
+static void translated(uint64_t, void* block) {
   const size_t count = qemu_plugin_tb_n_insns(block);
   block_copy* copy = malloc(sizeof *copy + count * sizeof *copy->instructions);
   if (!copy) abort();
@@ -56,13 +54,12 @@ static void translated(uint64_t id, void* block) {
   qemu_plugin_register_vcpu_tb_exec_cb(block, executed, 0, copy);
 }
 
-static void called_system(uint64_t id, unsigned cpu, int64_t number) {
-  (void)id, (void)cpu;
+static void called_system(uint64_t, unsigned, int64_t number) {
   static int recordings;
   if (number != SCHED_GETSCHEDULER) return;
   if (recording) {
     if (fclose(recording) != 0) abort();
-    recording = NULL;
+    recording = nullptr;
     return;
   }
   char name[16];

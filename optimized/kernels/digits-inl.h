@@ -275,19 +275,10 @@ HWY_INLINE Floats GroupProduct(Floats units, const GroupTotals& totals, Floats z
   return kForm == Form::kPacked ? hn::NegMulAdd(zero_point, hn::Set(kF32, totals.sum), dot) : dot;
 }
 
-// Returns how many steps a kernel takes between two branches. With two, a block of 32 is straight
-// code, which is a tenth faster. The other forms also serve blocks of 16.
-constexpr int StepsAtOnce(Form form) {
-  return form == Form::kSymmetric || form == Form::kSigned ? 2 : 1;
-}
-
 // Returns an integer method that lacks only its micro-kernels.
 template <class Product, int kBits, class Digits, Form kForm>
 Method DigitsMethod(Scope scope, int tile_rows) {
   scope.least_groups = Digits::kLeastGroups;
-  if (Product::kRun != Run::kGroup) {
-    scope.least_group_length = std::max(scope.least_group_length, StepsAtOnce(kForm) * kStep);
-  }
   Method method = {.scope = scope,
                    .safeguard = Digits::kSafeguard,
                    .tile_rows = tile_rows,

@@ -33,8 +33,6 @@ enum class Run {
 struct ProductTraits {
   // A vector of quads is multiplied and added by a single instruction.
   static constexpr bool kOneInstruction = false;
-  // Both factors are signed, and the product takes the digits of a whole step at once.
-  static constexpr bool kSigned = false;
   static constexpr int kOffset = 0;                      // It subtracts this from each code.
   static constexpr int kLongestGroup = kMaxGroupLength;  // A sum can take so many products.
   static constexpr Run kRun = Run::kStep;

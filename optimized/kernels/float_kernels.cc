@@ -130,6 +130,14 @@ void MultiplyDirect(const Slab& slab, const StagedTile& tile, Lookahead lookahea
   }
 }
 
+// Returns activation `i` of a row's step in every lane. Arm's multiplication can take it from a
+// lane of a vector, so there one load serves four.
+template <int i>
+HWY_INLINE Floats Activation(const float* step) {
+  if constexpr (HWY_ARCH_ARM) return hn::Broadcast<i % 4>(hn::Load(kF32, step + i / 4 * 4));
+  return hn::Set(kF32, step[i]);
+}
+
 // The expanding method is an ordinary matrix product of a tile and a dequantized slab.
 template <int kRows>
 void MultiplyExpanded(const Slab& slab, const StagedTile& tile, Lookahead lookahead,
@@ -143,7 +151,7 @@ void MultiplyExpanded(const Slab& slab, const StagedTile& tile, Lookahead lookah
     Unrolled<kStep>([&]<int i>() NBITS_LAMBDA {
       ForEachAccumulator<kRows>([&](int r, int v) NBITS_LAMBDA {
         const Floats weights = hn::Load(kF32, w + i * kWidth + v * kLanes);
-        dots[r][v] = hn::MulAdd(hn::Set(kF32, a[r * kStep + i]), weights, dots[r][v]);
+        dots[r][v] = hn::MulAdd(Activation<i>(a + r * kStep), weights, dots[r][v]);
       });
     });
     w += kStep * kWidth;
@@ -155,9 +163,9 @@ void MultiplyExpanded(const Slab& slab, const StagedTile& tile, Lookahead lookah
 template <int kBits>
 void AddMethods(Methods& methods) {
   // Half the registers accumulate in the direct kernel, which needs the rest to unpack, and three
-  // quarters in the other.
+  // quarters in the other. On Arm that also keeps a vector of activations for each row.
   constexpr int kDirectRows = kRegisters / 2 / kVectors;
-  constexpr int kExpandedRows = kRegisters * 3 / 4 / kVectors;
+  constexpr int kExpandedRows = HWY_ARCH_ARM ? 8 : kRegisters * 3 / 4 / kVectors;
   methods.level0.push_back({.safeguard = Safeguard::kOverflow,
                             .tile_rows = kDirectRows,
                             .max_group_length = kMaxGroupLength,

@@ -1,4 +1,5 @@
-// The micro-kernel of the integer methods, for any dot product, form and number of digits.
+// The micro-kernel of the integer methods, for any dot product, form and number of digits. Arm has
+// its own, in neon_kernels.cc.
 
 #if defined(NBITS_OPTIMIZED_KERNELS_INTEGER_METHOD_INL_H_) == defined(HWY_TARGET_TOGGLE)
 #ifdef NBITS_OPTIMIZED_KERNELS_INTEGER_METHOD_INL_H_
@@ -42,33 +43,9 @@ HWY_INLINE void AddStep(const Quads& quads, const uint8_t* a, Ints (&dots)[kLine
   });
 }
 
-// This is the same for a product whose factors are both signed.
-template <class Product, Form kForm, int kDigits, class Quads, int kLines>
-  requires(Product::kSigned)
-HWY_INLINE void AddStep(const Quads& quads, const uint8_t* a, Ints (&dots)[kLines][kVectors]) {
-  Words w[kVectors][kQuadsPerStep];
-  Unrolled<kQuadsPerStep>([&]<int q>() NBITS_LAMBDA {
-    for (int v = 0; v < kVectors; ++v) w[v][q] = Product::Signed(quads.template Quad<q>(v));
-  });
-  ForEachAccumulator<kLines>([&](int line, int v) NBITS_LAMBDA {
-    dots[line][v] = Product::AddStep(dots[line][v], w[v], LoadAs(kU32, a + line * kStep));
-  });
-}
-
-// Calls add_step() for each step of a group of `length` activations.
-template <Form kForm, class Body>
-HWY_INLINE void ForEachStep(int length, Lookahead& lookahead, const Body& add_step) {
-  const auto add_steps = [&]() NBITS_LAMBDA {
-    Unrolled<StepsAtOnce(kForm)>([&]<int>() NBITS_LAMBDA {
-      lookahead.Step();
-      add_step();
-    });
-  };
-  // The first steps stand apart so that the compiler drops their additions to zero.
-  add_steps();
-  constexpr int kStride = StepsAtOnce(kForm) * kStep;
-  for (int done = kStride; done < length; done += kStride) add_steps();
-}
+// Returns how many steps a kernel takes between two branches. With two, a block of 32 is straight
+// code, which is a tenth faster. The other forms also serve blocks of 16.
+constexpr int StepsAtOnce(Form form) { return form == Form::kSymmetric ? 2 : 1; }
 
 // This is Method::multiply for tiles of kRows rows. If kHoldsSums is set, the sums stay in
 // registers for the whole slab.
@@ -88,21 +65,23 @@ void MultiplyDigits(const Slab& slab, const StagedTile& tile, Lookahead lookahea
   for (int64_t k = slab.k, end = k + slab.depth; k < end; k += length, totals += kRows) {
     Ints dots[kRows * kDigits][kVectors];
     ForEachAccumulator<kRows>([&](int r, int v) NBITS_LAMBDA {
-      for (int i = 0; i < kDigits; ++i) {
-        if constexpr (Product::kSigned) {
-          dots[r * kDigits + i][v] = Product::template Start<kDigits>();
-        } else if (i == kDigits - 1 && (kForm == Form::kPaired || kForm == Form::kSymmetric)) {
-          dots[r * kDigits + i][v] = hn::Set(kI32, totals[r].start);
-        } else {
-          dots[r * kDigits + i][v] = i == 0 ? quads.Start(v) : hn::Zero(kI32);
-        }
-      }
+      for (int i = 0; i < kDigits; ++i)
+        dots[r * kDigits + i][v] = i == 0 ? quads.Start(v) : hn::Zero(kI32);
+      if constexpr (kForm == Form::kPaired || kForm == Form::kSymmetric)
+        dots[(r + 1) * kDigits - 1][v] = hn::Set(kI32, totals[r].start);
     });
-    ForEachStep<kForm>(length, lookahead, [&]() NBITS_LAMBDA {
-      AddStep<Product, kForm, kDigits>(quads, a, dots);
-      a += kRows * kDigits * kStep;
-      quads.NextStep();
-    });
+    const auto add_steps = [&]() NBITS_LAMBDA {
+      Unrolled<StepsAtOnce(kForm)>([&]<int>() NBITS_LAMBDA {
+        lookahead.Step();
+        AddStep<Product, kForm, kDigits>(quads, a, dots);
+        a += kRows * kDigits * kStep;
+        quads.NextStep();
+      });
+    };
+    // The first steps stand apart so that the compiler drops their additions to zero.
+    add_steps();
+    constexpr int kStride = StepsAtOnce(kForm) * kStep;
+    for (int done = kStride; done < length; done += kStride) add_steps();
 
     Floats scales[kVectors];
     Floats zero_points[kVectors];
@@ -113,13 +92,8 @@ void MultiplyDigits(const Slab& slab, const StagedTile& tile, Lookahead lookahea
     ForEachAccumulator<kRows>([&](int r, int v) NBITS_LAMBDA {
       Ints by_digit[kDigits];
       for (int i = 0; i < kDigits; ++i) by_digit[i] = Product::Total(dots[r * kDigits + i][v]);
-      Floats units;
-      if constexpr (Product::kSigned) {
-        units = Product::template Units<kBits>(by_digit);
-      } else {
-        units = JoinDigits<kBits>(by_digit);
-      }
-      const Floats dot = GroupProduct<kForm>(units, totals[r], zero_points[v]);
+      const Floats dot =
+          GroupProduct<kForm>(JoinDigits<kBits>(by_digit), totals[r], zero_points[v]);
       if constexpr (kHoldsSums) {
         held[r][v] = hn::MulAdd(dot, scales[v], held[r][v]);
       } else {
@@ -135,9 +109,10 @@ void MultiplyDigits(const Slab& slab, const StagedTile& tile, Lookahead lookahea
 template <class Product, int kBits, class Digits, Form kForm, int kRows, int kLeastRows = 1>
 Method IntegerMethod(const Scope& scope = {}) {
   // A quarter of the registers is left for quads and activations.
-  constexpr bool kHoldsSums = (Product::kOneInstruction || Product::kSigned) &&
-                              kRows * kVectors * (Digits::kDigits + 1) <= kRegisters * 3 / 4;
+  constexpr bool kHoldsSums =
+      Product::kOneInstruction && kRows * kVectors * (Digits::kDigits + 1) <= kRegisters * 3 / 4;
   Method method = DigitsMethod<Product, kBits, Digits, kForm>(scope, kRows);
+  method.scope.least_group_length = std::max(scope.least_group_length, StepsAtOnce(kForm) * kStep);
   if constexpr (kLeastRows > 1) {
     method.scope.least_rows = kLeastRows;
     method.scope.most_rows = kRows;

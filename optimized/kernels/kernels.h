@@ -60,7 +60,7 @@ struct Slab {
 // the kernel reads one forward stream at constant offsets:
 //
 //   values   [step][row][kStep]                floating numbers, which are zero beyond K
-//        or  [run][row][digit][run length]     bytes; a run is a step or a group (see digits-inl.h)
+//        or  [step][row][digit][kStep]         bytes; dots-inl.h has two more orders for them
 //        or  [row][K]                          floats, for a method that works in place
 //   totals   [group][row]
 //   notes    [row]                             only for a method that has a safeguard
@@ -110,6 +110,13 @@ class Lookahead {
   void Step() {
     Prefetch(at_, step_bytes_);
     Skip(1);
+  }
+  // This takes several steps without a branch, and asks for kLines cache lines whatever their
+  // share.
+  template <int kLines>
+  void Leap(int64_t steps) {
+    for (int line = 0; line < kLines; ++line) __builtin_prefetch(at_ + 64 * line);
+    Skip(steps);
   }
   void Skip(int64_t steps) { at_ += steps * step_bytes_; }
 

@@ -1,10 +1,12 @@
-// The integer methods of 64-bit Arm, and the calls that each takes. Baseline NEON and dotprod use
-// the micro-kernel of x86 with products of their own. The sums of i8mm are squares, so it has its
-// own micro-kernel.
+// The integer methods of 64-bit Arm: their micro-kernel, and the calls that each takes.
+//
+// They share the panels, the staging and the expanded slabs with x86. The micro-kernel is their
+// own, because a vector has only four lanes: with blocks of 32, what happens between two groups
+// would take as long as the products.
 //
 // No Arm CPU has been timed. The scopes come from counting the instructions for the vector pipes.
 
-#include "optimized/kernels/integer_method-inl.h"
+#include "optimized/kernels/digits-inl.h"
 #include "optimized/kernels/neon_dots-inl.h"
 
 // Without hwy/foreach_target.h this is compiled for the baseline alone.
@@ -13,146 +15,218 @@ HWY_BEFORE_NAMESPACE();
 namespace nbits::optimized::HWY_NAMESPACE {
 namespace {
 
-// Turns two rows of four columns into two squares (see SquareDot), and two squares back into rows.
-HWY_INLINE void SwapHalves(Floats& first, Floats& second) {
-  const Floats low = hn::ConcatLowerLower(kF32, second, first);
-  second = hn::ConcatUpperUpper(kF32, second, first);
-  first = low;
-}
+// The sum of a single digit does not start from zero, but from the bits of this float, its
+// pedestal. The sum stays below 2^22, so the bits end as the float `pedestal + sum`. A subtraction
+// then takes the place of a conversion, which costs twice as much on Arm's cores.
+constexpr float kPedestal = 0x1.8p23f;
 
-// Returns the numbers of four columns as each of their two squares needs them.
-HWY_INLINE std::array<Floats, 2> ForSquares(Floats by_column) {
-  std::array squares = {by_column, by_column};
-  SwapHalves(squares[0], squares[1]);
-  return squares;
-}
-
-// Adds the products of one step to the squares of a tile. squares[r][v] and squares[r + 1][v] take
-// the place of the rows r and r + 1, for an even r.
-template <class Product, Form kForm, int kRows, class Quads, int kEvenRows, int kDigits>
-HWY_INLINE void AddStepToSquares(const Quads& quads, const uint8_t* a,
-                                 Ints (&squares)[kEvenRows][kVectors][kDigits]) {
-  Unrolled<2 * kVectors>([&]<int index>() NBITS_LAMBDA {
-    constexpr int kHalf = index / kVectors;
-    constexpr int v = index % kVectors;
-    Words columns[2] = {Product::Signed(quads.template Quad<2 * kHalf>(v)),
-                        Product::Signed(quads.template Quad<2 * kHalf + 1>(v))};
-    if constexpr (IsDirect(kForm)) Product::Arrange(columns[0], columns[1]);
-    Unrolled<kEvenRows * kDigits>([&]<int i>() NBITS_LAMBDA {
-      constexpr int r = i % kEvenRows;
-      constexpr int kDigit = i / kEvenRows;
-      const Words rows = LoadAs(kU32, a + ((kHalf * kDigits + kDigit) * kRows + r / 2 * 2) * 8);
-      squares[r][v][kDigit] = Product::Add(squares[r][v][kDigit], rows, columns[r % 2]);
-    });
+// Starts the sums of a group. Loads do that, since they leave the vector pipes to the products.
+template <int kRows, int kDigits>
+HWY_INLINE void StartSums(Ints (&sums)[kRows][kVectors][kDigits]) {
+  constexpr float kStart = kDigits == 1 ? kPedestal : 0;
+  alignas(64) static constexpr auto kStarts = [] {
+    std::array<float, 4 * kLanes> starts;
+    starts.fill(kStart);
+    return starts;
+  }();
+  const uint8_t* from = reinterpret_cast<const uint8_t*>(kStarts.data());
+  constexpr int kCount = kRows * kVectors * kDigits;
+  Unrolled<CeilDiv(kCount, 4)>([&]<int load>() NBITS_LAMBDA {
+    // This hides from the compiler that they are all the same, or it would copy one register.
+    asm volatile("" : "+r"(from));
+    int i = 4 * load;
+    for (const Words start : LoadVectors<std::min(4, kCount - 4 * load)>(from)) {
+      sums[i / kDigits / kVectors][i / kDigits % kVectors][i % kDigits] = hn::BitCast(kI32, start);
+      ++i;
+    }
   });
 }
 
-// This is Method::multiply for tiles of kRows rows. An odd last row is paired with whatever follows
-// it in the tile's scratch, which has room for an even number. Those sums are dropped.
-template <class Product, int kBits, Form kForm, int kDigits, int kRows>
-void MultiplySquares(const Slab& slab, const StagedTile& tile, Lookahead lookahead,
-                     float* HWY_RESTRICT sums, const Shortcuts& shortcuts) {
-  constexpr int kEvenRows = RoundUp(kRows, 2);
-  hwy::If<IsDirect(kForm), PackedQuads<kBits>, CentredQuads> quads(slab);
+// These two return the current step's codes as the product takes them.
+
+template <class Product>
+HWY_INLINE StepQuads QuadsFor(const CentredQuads& reader) {
+  return LoadVectors<kQuadsPerStep * kVectors>(reader.Address(0));
+}
+
+template <class Product, int kBits>
+HWY_INLINE StepQuads QuadsFor(const PackedQuads<kBits>& reader) {
+  StepQuads quads;
+  const Words offsets = hn::Set(kU32, 0x01010101U * Product::kOffset);
+  Unrolled<kQuadsPerStep>([&]<int q>() NBITS_LAMBDA {
+    for (int v = 0; v < kVectors; ++v) {
+      quads[q * kVectors + v] = hn::Xor(reader.template Quad<q>(v), offsets);
+      if constexpr (q % 2 == 1)
+        Product::Arrange(quads[(q - 1) * kVectors + v], quads[q * kVectors + v]);
+    }
+  });
+  return quads;
+}
+
+// Turns each two rows of a tile into squares (see SquareDot), or squares back into rows.
+template <int kRows>
+HWY_INLINE void SwapHalves(Floats (&tile)[kRows][kVectors]) {
+  ForEachAccumulator<kRows / 2>([&](int pair, int v) NBITS_LAMBDA {
+    const Floats first = tile[2 * pair][v];
+    const Floats second = tile[2 * pair + 1][v];
+    tile[2 * pair][v] = hn::ConcatLowerLower(kF32, second, first);
+    tile[2 * pair + 1][v] = hn::ConcatUpperUpper(kF32, second, first);
+  });
+}
+
+// Returns the number of each lane's column, for the sums at index kRow.
+template <class Product, int kRow>
+HWY_INLINE Floats ByColumn(Floats columns) {
+  if constexpr (!Product::kSquares) return columns;
+  return kRow % 2 == 0 ? hn::ConcatLowerLower(kF32, columns, columns)
+                       : hn::ConcatUpperUpper(kF32, columns, columns);
+}
+
+// Returns a member of the totals of each lane's row, for the sums at index kRow. Member 0 is the
+// sum and member 1 the unit. The totals of two rows are one vector.
+template <class Product, int kRows, int kRow, int kMember>
+HWY_INLINE Floats ByRow(const GroupTotals* totals) {
+  const auto* from = reinterpret_cast<const uint8_t*>(totals + kRow / 2 * 2);
+  const Floats pair = (kRow | 1) < kRows
+                          ? LoadAs(kF32, from)
+                          : hn::ResizeBitCast(kF32, LoadAs(hn::Full64<float>(), from));
+  if constexpr (!Product::kSquares) return hn::Broadcast<kRow % 2 * 2 + kMember>(pair);
+  return kMember == 0 ? hn::DupEven(pair) : hn::DupOdd(pair);
+}
+
+// Adds the product of a tile and a slab to `held`, which stays in registers.
+template <class Product, int kBits, Form kForm, int kDigits, int kRows, int kHeldRows>
+HWY_INLINE void AddGroups(const Slab& slab, const StagedTile& tile, Lookahead lookahead,
+                          Floats (&held)[kHeldRows][kVectors]) {
+  // A single tile streams two steps' codes and a part of the head. Many tiles share that stream.
+  constexpr int kLines = IsDirect(kForm) ? 2 * PackedQuads<kBits>::kStepBytes / 64 + 1 : 1;
+  hwy::If<IsDirect(kForm), PackedQuads<kBits>, CentredQuads> reader(slab);
   const uint8_t* a = tile.ValuesFor(slab, kDigits);
   const GroupTotals* totals = tile.TotalsFor(slab);
   const int length = slab.group_length;
-  Floats held[kEvenRows][kVectors];
-  const auto swap_held = [&]() NBITS_LAMBDA {
-    ForEachAccumulator<kEvenRows / 2>([&](int pair, int v) NBITS_LAMBDA {
-      SwapHalves(held[2 * pair][v], held[2 * pair + 1][v]);
-    });
-  };
-  ForEachAccumulator<kEvenRows>([&](int r, int v) NBITS_LAMBDA {
-    held[r][v] = r < kRows ? SumsSoFar(sums + r * kWidth + v * kLanes, shortcuts) : hn::Zero(kF32);
-  });
-  swap_held();
+  Floats pedestal = hn::Set(kF32, kPedestal);
+  Pin(pedestal);
   for (int64_t k = slab.k, end = k + slab.depth; k < end; k += length, totals += kRows) {
-    Ints squares[kEvenRows][kVectors][kDigits];
-    ForEachAccumulator<kEvenRows>([&](int r, int v) NBITS_LAMBDA {
-      for (Ints& square : squares[r][v]) square = Product::template Start<kDigits>();
-    });
-    ForEachStep<kForm>(length, lookahead, [&]() NBITS_LAMBDA {
-      AddStepToSquares<Product, kForm, kRows>(quads, a, squares);
+    Ints sums[kHeldRows][kVectors][kDigits];
+    StartSums(sums);
+    const auto add_step = [&]() NBITS_LAMBDA {
+      Product::template AddStep<kRows>(QuadsFor<Product>(reader), a, sums);
       a += kRows * kDigits * kStep;
-      quads.NextStep();
-    });
+      reader.NextStep();
+    };
+    int done = 0;
+    do {
+      lookahead.Leap<kLines>(length == kStep ? 1 : 2);
+      add_step();
+      if (length > kStep) add_step();
+    } while ((done += 2 * kStep) < length);
 
     Floats scales[kVectors];
     Floats zero_points[kVectors];
-    quads.EndGroup(k, scales, zero_points);
-    // This is GroupProduct, for squares.
-    ForEachAccumulator<kEvenRows>([&](int r, int v) NBITS_LAMBDA {
-      // The totals of two rows are a vector: the first one's sum and unit, and then the second's.
-      const Floats pair = LoadAs(kF32, reinterpret_cast<const uint8_t*>(totals + r / 2 * 2));
-      Floats dot = hn::Mul(Product::template Units<kBits>(squares[r][v]), hn::DupOdd(pair));
+    reader.EndGroup(k, scales, zero_points);
+    // This is the formula of GroupProduct.
+    Unrolled<kHeldRows * kVectors>([&]<int i>() NBITS_LAMBDA {
+      constexpr int r = i / kVectors;
+      constexpr int v = i % kVectors;
+      const Floats units = kDigits == 1 ? hn::Sub(hn::BitCast(kF32, sums[r][v][0]), pedestal)
+                                        : JoinDigits<kBits>(sums[r][v]);
+      Floats dot = hn::Mul(units, ByRow<Product, kRows, r, 1>(totals));
       if constexpr (kForm == Form::kPacked) {
         const Floats zero_point = hn::Sub(zero_points[v], hn::Set(kF32, Product::kOffset));
-        dot = hn::NegMulAdd(ForSquares(zero_point)[r % 2], hn::DupEven(pair), dot);
+        dot = hn::NegMulAdd(ByColumn<Product, r>(zero_point), ByRow<Product, kRows, r, 0>(totals),
+                            dot);
       }
-      held[r][v] = hn::MulAdd(dot, ForSquares(scales[v])[r % 2], held[r][v]);
+      held[r][v] = hn::MulAdd(dot, ByColumn<Product, r>(scales[v]), held[r][v]);
     });
   }
-  swap_held();
+}
+
+// Calls body(). That is compiled once more for each of kUsual, in a branch where the compiler knows
+// `value`, and so drops every test of it from the loops.
+template <auto... kUsual, class Body>
+HWY_INLINE void Specialized(auto value, const Body& body) {
+  if (!((value == kUsual && (body(), true)) || ...)) body();
+}
+
+// This is Method::multiply for tiles of kRows rows.
+template <class Product, int kBits, Form kForm, int kDigits, int kRows>
+void Multiply(const Slab& slab, const StagedTile& tile, Lookahead lookahead,
+              float* HWY_RESTRICT sums, const Shortcuts& shortcuts) {
+  Floats held[Product::kSquares ? RoundUp(kRows, 2) : kRows][kVectors];
+  ForEachAccumulator<std::size(held)>([&](int r, int v) NBITS_LAMBDA {
+    held[r][v] = r < kRows ? SumsSoFar(sums + r * kWidth + v * kLanes, shortcuts) : hn::Zero(kF32);
+  });
+  if constexpr (Product::kSquares) SwapHalves(held);
+
+  const auto add_groups = [&]() NBITS_LAMBDA {
+    AddGroups<Product, kBits, kForm, kDigits, kRows>(slab, tile, lookahead, held);
+  };
+  if constexpr (kDigits > 1 || kBits != 4) {
+    add_groups();
+  } else if constexpr (kRows > 1 || !IsDirect(kForm)) {
+    Specialized<32>(slab.group_length, add_groups);
+  } else {
+    // A single row has so few products that even the tests of the head's format count.
+    using enum ElementType;
+    Specialized<32>(slab.group_length, [&]() NBITS_LAMBDA {
+      Specialized<kFloat, kFloat16>(slab.layout->scale_type, [&]() NBITS_LAMBDA {
+        Specialized<ZeroPoints::kAbsent>(slab.layout->zero_points, add_groups);
+      });
+    });
+  }
+
+  if constexpr (Product::kSquares) SwapHalves(held);
   Floats rows[kRows][kVectors];
   ForEachAccumulator<kRows>([&](int r, int v) NBITS_LAMBDA { rows[r][v] = held[r][v]; });
   PutSums(rows, slab, sums, shortcuts);
 }
 
-// Returns the i8mm method for tiles of up to kRows rows.
-template <int kBits, class Digits, Form kForm, int kRows>
-Method SquaresMethod(const Scope& scope) {
-  using Product = SquareDot<IsNarrow(kBits)>;
+template <template <bool> class ProductFor, int kBits, class Digits, Form kForm>
+Method NeonMethod(const Scope& scope = {}) {
+  using Product = ProductFor<IsNarrow(kBits)>;
+  // So many rows fill the registers with their sums, a step's quads and their digits.
+  constexpr int kRows = Digits::kDigits == 1 && Product::kOneInstruction ? 4 : 2;
   Method method = DigitsMethod<Product, kBits, Digits, kForm>(scope, kRows);
-  method.row_multiple = 2;
+  method.row_multiple = Product::kSquares ? 2 : 1;
   method.takes_shortcuts = true;
   method.multiply = ForEachHeight<kRows>([]<int kHeight>() {
-    return MultiplySquares<Product, BitsAsRead(kForm, kBits), kForm, Digits::kDigits, kHeight>;
+    return Multiply<Product, BitsAsRead(kForm, kBits), kForm, Digits::kDigits, kHeight>;
   });
   return method;
 }
-
-// A tile of so many rows fills the registers with its sums, a step's quads and their digits.
-constexpr int kRowsOfOneDigit = 4;
-constexpr int kRowsOfThreeDigits = 2;
 
 }  // namespace
 
 void AddIntegerKernels(Kernels& kernels) {
   ForEachCodeWidth(kernels, []<int kBits>(Methods& methods) {
-    using Product = WideningDot<IsNarrow(kBits)>;
-    methods.level4.push_back(IntegerMethod<Product, kBits, OneDigit, Form::kPacked, 2>());
+    methods.level4.push_back(NeonMethod<WideningDot, kBits, OneDigit, Form::kPacked>());
   });
 }
 
 void AddDotprodKernels(Kernels& kernels) {
   ForEachCodeWidth(kernels, []<int kBits>(Methods& methods) {
-    using Product = LaneDot<IsNarrow(kBits)>;
     // Three digits unpack faster than floats, but multiply no faster.
     methods.level0.push_back(
-        IntegerMethod<Product, kBits, ThreeDigits, Form::kPacked, kRowsOfThreeDigits>(
-            {.most_rows = 6}));
-    methods.level4.push_back(
-        IntegerMethod<Product, kBits, OneDigit, Form::kPacked, kRowsOfOneDigit>());
+        NeonMethod<LaneDot, kBits, ThreeDigits, Form::kPacked>({.most_rows = 6}));
+    methods.level4.push_back(NeonMethod<LaneDot, kBits, OneDigit, Form::kPacked>());
     if constexpr (IsNarrow(kBits)) {
       methods.level4.push_back(
-          IntegerMethod<Product, kBits, OneDigit, Form::kSigned, kRowsOfOneDigit>(
-              {.least_rows = 9}));
+          NeonMethod<LaneDot, kBits, OneDigit, Form::kSigned>({.least_rows = 9}));
     }
   });
 }
 
 void AddI8mmKernels(Kernels& kernels) {
   ForEachCodeWidth(kernels, []<int kBits>(Methods& methods) {
-    methods.level0.push_back(SquaresMethod<kBits, ThreeDigits, Form::kPacked, kRowsOfThreeDigits>(
+    methods.level0.push_back(NeonMethod<SquareDot, kBits, ThreeDigits, Form::kPacked>(
         {.least_rows = 2, .most_rows = 24}));
     methods.level4.push_back(
-        SquaresMethod<kBits, OneDigit, Form::kPacked, kRowsOfOneDigit>({.least_rows = 4}));
+        NeonMethod<SquareDot, kBits, OneDigit, Form::kPacked>({.least_rows = 4}));
     if constexpr (IsNarrow(kBits)) {
       methods.level0.push_back(
-          SquaresMethod<kBits, ThreeDigits, Form::kSigned, kRowsOfThreeDigits>({.least_rows = 5}));
+          NeonMethod<SquareDot, kBits, ThreeDigits, Form::kSigned>({.least_rows = 5}));
       methods.level4.push_back(
-          SquaresMethod<kBits, OneDigit, Form::kSigned, kRowsOfOneDigit>({.least_rows = 5}));
+          NeonMethod<SquareDot, kBits, OneDigit, Form::kSigned>({.least_rows = 5}));
     }
   });
 }
