@@ -26,6 +26,7 @@ Result<int> Check(const CheckArguments& arguments);
 struct AuditArguments {
   Judging judging;
   std::string model;
+  std::vector<std::string> inputs;
   std::vector<std::string> filters;
   Dialect dialect = Dialect::kOnnxRuntime;
 };

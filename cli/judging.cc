@@ -227,7 +227,16 @@ std::vector<std::string> ProfileArguments(conformance::Profile profile) {
 Result<int> Judge(const Cases& cases, const Judging& judging) {
   NBITS_TRY(CheckFiles(cases, judging));
   KnownFailures known = NBITS_TRY(ReadKnownFailures(judging));
+  std::vector<conformance::CaseResult> failures;
+  if (cases.earlier_failures) failures = NBITS_TRY(cases.earlier_failures());
   conformance::Report report = NBITS_TRY(RunCases(cases, judging));
+  for (const conformance::CaseResult& failure : failures) {
+    for (conformance::CaseResult& result : report.results) {
+      if (result.verdict == conformance::Verdict::kPass &&
+          result.entry.info.id == failure.entry.info.id)
+        result = failure;
+    }
+  }
   Assessment assessment(std::move(report), cases.label, std::move(known), cases.suite,
                         NBITS_TRY(ProbingOf(cases, judging)));
   NBITS_TRY(CheckInterrupt());

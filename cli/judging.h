@@ -3,6 +3,7 @@
 #ifndef NBITS_CLI_JUDGING_H_
 #define NBITS_CLI_JUDGING_H_
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -12,6 +13,7 @@
 #include "cli/suite_choice.h"
 #include "conformance/case/skipped_node.h"
 #include "conformance/generate/oracle.h"
+#include "conformance/run/runner.h"
 
 namespace nbits::cli {
 
@@ -52,6 +54,9 @@ struct Cases {
   Inputs inputs;  // No report may replace one of these.
   std::vector<conformance::SkippedNode> skipped;
   SuiteChoice choice;  // For an audit, this names no suite.
+  // If this is set, it is called before the cases run. A failure that it returns takes the place of
+  // a pass of the case with the same id.
+  std::function<Result<std::vector<conformance::CaseResult>>()> earlier_failures;
 };
 
 // Runs the cases, prints the summary, writes the reports and returns the exit status.

@@ -239,6 +239,7 @@ class Parser {
     auto [command, arguments] =
         Add("audit", "Judge a runtime on a model's own nodes and weights", Audit);
     command.add_option("MODEL", arguments.model, "An .onnx file")->required();
+    command.add_option("INPUT", arguments.inputs, "A .pb or .npy file for each of its real inputs");
     AddFilters(command, arguments.filters);
     AddJudging(command, arguments.judging);
     AddDialect(command, arguments.dialect);
@@ -259,7 +260,7 @@ class Parser {
   void AddRun() {
     auto [command, arguments] = Add("run", "Run a model on one of our implementations", Run);
     command.add_option("MODEL", arguments.model, "An .onnx file")->required();
-    command.add_option("INPUT", arguments.inputs, "A .pb file for each input");
+    command.add_option("INPUT", arguments.inputs, "A .pb or .npy file for each input");
     command.add_option("--output", arguments.output, "Where output_<j>.pb go")
         ->type_name("DIR")
         ->required();

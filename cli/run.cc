@@ -3,6 +3,7 @@
 #include "cli/commands.h"
 #include "cli/outputs.h"
 #include "conformance/case/case_files.h"
+#include "graph/input_files.h"
 #include "graph/model_file.h"
 #include "graph/session.h"
 
@@ -19,10 +20,7 @@ Result<int> Run(const RunArguments& arguments) {
   }
   NBITS_TRY(CheckOutputs(paths, {.files = {arguments.inputs.begin(), arguments.inputs.end()},
                                  .models = {arguments.model}}));
-  std::vector<graph::NamedTensor> inputs;
-  inputs.reserve(arguments.inputs.size());
-  for (const std::string& path : arguments.inputs)
-    inputs.push_back(NBITS_TRY(graph::ReadTensor(path)));
+  const auto inputs = NBITS_TRY(graph::ReadInputs(arguments.inputs));
 
   const auto outputs = NBITS_TRY(
       Within(arguments.model,

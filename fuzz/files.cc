@@ -1,8 +1,9 @@
-// A file as a model and as a tensor, with external data beside it.
+// A file as a model, a tensor and an array of NumPy, with external data beside it.
 
 #include "base/temporary_directory.h"
 #include "fuzz/model_use.h"
 #include "fuzz/target.h"
+#include "graph/input_files.h"
 #include "graph/model_file.h"
 
 namespace nbits::fuzz {
@@ -25,6 +26,8 @@ const Path& InputPath() {
 void Try(Bytes input) {
   Require(WriteFile(InputPath(), std::span(&input, 1)));
   if (const auto model = graph::ReadModel(InputPath())) InspectAndRun(*model);
+
+  if (const auto array = graph::ParseNpy({input})) Require(CheckTensor("the array", *array));
 
   const auto tensor = graph::ReadTensor(InputPath());
   if (!tensor) return;

@@ -49,17 +49,19 @@ std::vector<const Value*> RequiredInputs(const Graph& graph) {
   return required;
 }
 
-Result<Session::Bindings> Session::BindInputs(std::span<const NamedTensor> inputs) const {
-  const std::vector<const Value*> required = RequiredInputs(model_.graph);
+Result<std::vector<NamedTensor>> NameInputs(const Graph& graph,
+                                            std::span<const NamedTensor> inputs) {
+  const std::vector<const Value*> required = RequiredInputs(graph);
   std::unordered_map<std::string_view, const Value*> declared;
-  for (const Value& input : model_.graph.inputs) declared[input.name] = &input;
+  for (const Value& input : graph.inputs) declared[input.name] = &input;
   const bool by_name = std::ranges::all_of(
-      inputs, [&](const NamedTensor& given) { return declared.contains(given.name); });
+      inputs, [&](const NamedTensor& tensor) { return declared.contains(tensor.name); });
   if (!by_name && inputs.size() > required.size()) {
     return Fail("found {} input tensors, expected {}", inputs.size(), required.size());
   }
 
-  Bindings bindings;
+  std::vector<NamedTensor> named;
+  std::set<std::string_view> given;
   for (size_t i = 0; i < inputs.size(); ++i) {
     const auto& [name, tensor] = inputs[i];
     const Value& input = by_name ? *declared[name] : *required[i];
@@ -70,16 +72,24 @@ Result<Session::Bindings> Session::BindInputs(std::span<const NamedTensor> input
           i, name, input.name);
     }
     NBITS_TRY(CheckAgainstDeclaration(input, tensor));
-    if (!bindings.own.emplace(input.name, Binding{tensor}).second) {
+    if (!given.insert(input.name).second) {
       return Fail("input '{}' is given twice, expected once", input.name);
     }
+    named.push_back({input.name, tensor});
   }
   for (const Value* input : required) {
-    if (bindings.own.contains(input->name)) continue;
+    if (given.contains(input->name)) continue;
     if (input->declared.encoded) NBITS_TRY(CheckAgainstDeclaration(*input, {}));
     return Fail("input '{}' is not given, expected {}", input->name,
                 input->declared.type.ToString());
   }
+  return named;
+}
+
+Result<Session::Bindings> Session::BindInputs(std::span<const NamedTensor> inputs) const {
+  const std::vector<NamedTensor> named = NBITS_TRY(NameInputs(model_.graph, inputs));
+  Bindings bindings;
+  for (const auto& [name, tensor] : named) bindings.own.emplace(name, Binding{tensor});
   return bindings;
 }
 

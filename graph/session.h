@@ -21,6 +21,12 @@ namespace nbits::graph {
 // Returns the graph's inputs that have no initializer, in order.
 std::vector<const Value*> RequiredInputs(const Graph& graph);
 
+// Returns the tensors under the names of the graph inputs that they are for, and checks them
+// against those. If every tensor bears the name of a graph input they are bound by name, and may
+// then replace initializers. Otherwise they follow RequiredInputs.
+Result<std::vector<NamedTensor>> NameInputs(const Graph& graph,
+                                            std::span<const NamedTensor> inputs);
+
 // Constant weights are prepared on the first run and kept for the next.
 class Session {
  public:
@@ -31,8 +37,7 @@ class Session {
   Session(const Model& model, Backend& backend, Use use = Use::kRepeated)
       : model_(model), backend_(backend), use_(use) {}
 
-  // If every tensor bears the name of a graph input they are bound by name, and may then replace
-  // initializers. Otherwise they follow RequiredInputs.
+  // NameInputs says which input each tensor is.
   Result<std::vector<NamedTensor>> Run(std::span<const NamedTensor> inputs);
 
  private:

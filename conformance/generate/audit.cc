@@ -40,21 +40,6 @@ Result<Draft> DraftOf(const graph::QuantizedNode& found, size_t probed) {
   return draft;
 }
 
-Result<Case> Probe(const CaseInfo& info, Draft draft, const Probes& probes) {
-  for (std::optional<Tensor>& weights : draft.runs[0]) {
-    // The pages of a mapped model leave memory when each case does.
-    if (weights)
-      weights->owner = std::shared_ptr<void>(
-          nullptr, [tensor = *weights](void*) { ReleasePages(tensor.bytes, tensor.owner); });
-  }
-  Random random(info.id);
-  const std::vector<Tensor> inputs = probes.make(random);
-  draft.runs.resize(inputs.size(), Draft::Operands(draft.runs[0]));
-  for (size_t i = 0; i < inputs.size(); ++i) draft.runs[i][probes.slot] = inputs[i];
-  draft.output_type = probes.output_type;
-  return Finish(info, draft);
-}
-
 std::string IdOf(size_t number, const std::string& label) {
   constexpr size_t kLongestName = 80;
   std::string id = Format("node{}-", number);
@@ -68,30 +53,60 @@ std::string IdOf(size_t number, const std::string& label) {
   return id;
 }
 
-Result<Entry> EntryOf(const graph::QuantizedNode& found, size_t number) {
-  NBITS_TRY(found.description);
+Status AddNode(const graph::Model& model, const graph::QuantizedNode& found, Audit& audit) {
+  const ElementType output_type = NBITS_TRY(found.description).inference.output.element;
   const Probes probes = NBITS_TRY(FindFamily(found.op.schema.name)->probes(*found.operands));
-  const Draft draft = NBITS_TRY(DraftOf(found, probes.slot));
-  CaseInfo info = {.features = probes.features};
+  AuditedNode node = {found.label,
+                      {.features = probes.features},
+                      &found.op,
+                      probes.slot,
+                      NBITS_TRY(DraftOf(found, probes.slot))};
+  node.weights.output_type = probes.output_type;
+  CaseInfo& info = node.info;
   if (found.deferred) {
     info.features.Set(feature::kDialect, Dialect::kOnnxRuntime)
         .Set(feature::kDequantizedFrom, found.deferred->operands[0].type.element);
   }
-  info.id = IdOf(number, found.label);
+  info.id = IdOf(audit.suite.size() + audit.skipped.size(), found.label);
   info.group = "audit";
   info.purpose = Format("The node '{}' with its own weights.", found.label);
-  return Entry{info, [=] { return Probe(info, draft, probes); }};
+  if (&found.graph == &model.graph) {
+    const ElementType declared = found.operands->input(probes.slot)->type.element;
+    node.in_main_graph = {{found.node.inputs[probes.slot], {{declared}}},
+                          {found.node.outputs[0], {{output_type}}}};
+  }
+  audit.suite.push_back({info, [=] {
+                           Random random(node.info.id);
+                           return node.CaseOf(probes.make(random));
+                         }});
+  audit.nodes.push_back(std::move(node));
+  return {};
 }
 
 }  // namespace
 
+Draft AuditedNode::With(std::span<const Tensor> inputs) const {
+  Draft draft = weights;
+  for (std::optional<Tensor>& operand : draft.runs[0]) {
+    // The pages of a mapped model leave memory when each case does.
+    if (operand)
+      operand->owner = std::shared_ptr<void>(
+          nullptr, [tensor = *operand](void*) { ReleasePages(tensor.bytes, tensor.owner); });
+  }
+  draft.runs.resize(inputs.size(), Draft::Operands(draft.runs[0]));
+  for (size_t i = 0; i < inputs.size(); ++i) draft.runs[i][slot] = inputs[i];
+  return draft;
+}
+
+Result<Case> AuditedNode::CaseOf(std::span<const Tensor> inputs) const {
+  return Finish(info, With(inputs));
+}
+
 Audit AuditOf(const graph::Model& model) {
   Audit audit;
   graph::ForEachQuantizedNode(model, 1, [&](const graph::QuantizedNode& found) {
-    if (Result<Entry> entry = EntryOf(found, audit.suite.size() + audit.skipped.size())) {
-      audit.suite.push_back(*std::move(entry));
-    } else {
-      audit.skipped.push_back({found.label, entry.error().ToString()});
+    if (const Status added = AddNode(model, found, audit); !added) {
+      audit.skipped.push_back({found.label, added.error().ToString()});
     }
   });
   return audit;

@@ -81,13 +81,6 @@ void KeepWorse(CaseResult& kept, CaseResult other) {
   if (gravity(other) > gravity(kept)) kept = std::move(other);
 }
 
-Result<Case> MakeCase(const Entry& entry, Profile profile) {
-  NBITS_TRY(CheckInterrupt());
-  Case c = NBITS_TRY(entry.make());
-  if (profile == Profile::kRelaxed) NBITS_TRY(Within(c.info.id, Loosen(c, Liberties::Relaxed)));
-  return c;
-}
-
 Result<CaseResult> JudgeRepeatedly(const Case& c, Runtime& runtime, int repeats) {
   CaseResult result = NBITS_TRY(Judge(c, runtime));
   int failures = result.verdict != Verdict::kPass;
@@ -182,6 +175,13 @@ Result<CaseResult> Judge(const Case& c, Runtime& runtime) {
     for (Outcome& outcome : outcomes) result.outputs.push_back(std::move(outcome.outputs));
   }
   return result;
+}
+
+Result<Case> MakeCase(const Entry& entry, Profile profile) {
+  NBITS_TRY(CheckInterrupt());
+  Case c = NBITS_TRY(entry.make());
+  if (profile == Profile::kRelaxed) NBITS_TRY(Within(c.info.id, Loosen(c, Liberties::Relaxed)));
+  return c;
 }
 
 Result<CaseResult> RunEntry(const Entry& entry, Runtime& runtime, Profile profile, int repeats) {

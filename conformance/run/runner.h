@@ -50,6 +50,9 @@ struct CaseResult {
 // empty. A runtime that leaves a data set unanswered is an error, and gets no verdict.
 Result<CaseResult> Judge(const Case& c, Runtime& runtime);
 
+// Makes the case, with the tolerances of a profile.
+Result<Case> MakeCase(const Entry& entry, Profile profile);
+
 // Makes the case and judges it under a profile. Of repeated runs the first failure counts, except
 // that a refusal never hides a worse one.
 Result<CaseResult> RunEntry(const Entry& entry, Runtime& runtime, Profile profile, int repeats = 1);
