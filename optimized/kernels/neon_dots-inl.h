@@ -143,8 +143,9 @@ struct SquareDot : NeonProduct<kNarrow> {
     Unrolled<2 * kDigits>([&]<int run>() NBITS_LAMBDA {
       constexpr int kHalf = run / kDigits;
       ForEachAccumulator<kEvenRows>([&](int r, int v) NBITS_LAMBDA {
-        // With an odd number of rows, every other run starts in the middle of a vector.
-        const Words rows = kRows == kEvenRows
+        // With an odd number of rows, every other run starts in the middle of a vector. With three
+        // digits there are no registers for all of them at once.
+        const Words rows = kRows == kEvenRows && kDigits == 1
                                ? pairs[(run * kRows + r) / 2]
                                : LoadAs(kU32, digits + (run * kRows + r / 2 * 2) * kStep / 2);
         Add(sums[r][v][run % kDigits], rows, quads[(2 * kHalf + r % 2) * kVectors + v]);

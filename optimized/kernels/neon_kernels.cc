@@ -20,26 +20,15 @@ namespace {
 // then takes the place of a conversion, which costs twice as much on Arm's cores.
 constexpr float kPedestal = 0x1.8p23f;
 
-// Starts the sums of a group. Loads do that, since they leave the vector pipes to the products.
-template <int kRows, int kDigits>
-HWY_INLINE void StartSums(Ints (&sums)[kRows][kVectors][kDigits]) {
+// Returns what the sum of a group starts from. It is loaded anew for each sum, because the load
+// pipes have time for that. The compiler would copy a register, which takes a vector pipe.
+template <int kDigits>
+HWY_INLINE Ints Start() {
   constexpr float kStart = kDigits == 1 ? kPedestal : 0;
-  alignas(64) static constexpr auto kStarts = [] {
-    std::array<float, 4 * kLanes> starts;
-    starts.fill(kStart);
-    return starts;
-  }();
-  const uint8_t* from = reinterpret_cast<const uint8_t*>(kStarts.data());
-  constexpr int kCount = kRows * kVectors * kDigits;
-  Unrolled<CeilDiv(kCount, 4)>([&]<int load>() NBITS_LAMBDA {
-    // This hides from the compiler that they are all the same, or it would copy one register.
-    asm volatile("" : "+r"(from));
-    int i = 4 * load;
-    for (const Words start : LoadVectors<std::min(4, kCount - 4 * load)>(from)) {
-      sums[i / kDigits / kVectors][i / kDigits % kVectors][i % kDigits] = hn::BitCast(kI32, start);
-      ++i;
-    }
-  });
+  static constexpr float32x4_t kStarts = {kStart, kStart, kStart, kStart};
+  Ints start;
+  asm volatile("ld1 {%0.4s}, %1" : "=w"(start.raw) : "Q"(kStarts));
+  return start;
 }
 
 // These two return the current step's codes as the product takes them.
@@ -108,7 +97,9 @@ HWY_INLINE void AddGroups(const Slab& slab, const StagedTile& tile, Lookahead lo
   Pin(pedestal);
   for (int64_t k = slab.k, end = k + slab.depth; k < end; k += length, totals += kRows) {
     Ints sums[kHeldRows][kVectors][kDigits];
-    StartSums(sums);
+    ForEachAccumulator<kHeldRows>([&](int r, int v) NBITS_LAMBDA {
+      for (Ints& sum : sums[r][v]) sum = Start<kDigits>();
+    });
     const auto add_step = [&]() NBITS_LAMBDA {
       Product::template AddStep<kRows>(QuadsFor<Product>(reader), a, sums);
       a += kRows * kDigits * kStep;
@@ -141,11 +132,11 @@ HWY_INLINE void AddGroups(const Slab& slab, const StagedTile& tile, Lookahead lo
   }
 }
 
-// Calls body(). That is compiled once more for each of kUsual, in a branch where the compiler knows
-// `value`, and so drops every test of it from the loops.
+// Calls body(value). That is compiled once more for each of kUsual, with a constant for the value,
+// so that the compiler drops every test of it from the loops.
 template <auto... kUsual, class Body>
 HWY_INLINE void Specialized(auto value, const Body& body) {
-  if (!((value == kUsual && (body(), true)) || ...)) body();
+  if (!((value == kUsual && (body(kUsual), true)) || ...)) body(value);
 }
 
 // This is Method::multiply for tiles of kRows rows.
@@ -158,19 +149,26 @@ void Multiply(const Slab& slab, const StagedTile& tile, Lookahead lookahead,
   });
   if constexpr (Product::kSquares) SwapHalves(held);
 
-  const auto add_groups = [&]() NBITS_LAMBDA {
-    AddGroups<Product, kBits, kForm, kDigits, kRows>(slab, tile, lookahead, held);
+  // These copies take the constants.
+  PanelLayout layout = *slab.layout;
+  Slab known = slab;
+  known.layout = &layout;
+  const auto add_groups = [&](int length) NBITS_LAMBDA {
+    known.group_length = length;
+    AddGroups<Product, kBits, kForm, kDigits, kRows>(known, tile, lookahead, held);
   };
   if constexpr (kDigits > 1 || kBits != 4) {
-    add_groups();
+    add_groups(slab.group_length);
   } else if constexpr (kRows > 1 || !IsDirect(kForm)) {
     Specialized<32>(slab.group_length, add_groups);
   } else {
     // A single row has so few products that even the tests of the head's format count.
     using enum ElementType;
-    Specialized<32>(slab.group_length, [&]() NBITS_LAMBDA {
-      Specialized<kFloat, kFloat16>(slab.layout->scale_type, [&]() NBITS_LAMBDA {
-        Specialized<ZeroPoints::kAbsent>(slab.layout->zero_points, add_groups);
+    Specialized<kFloat, kFloat16, kBfloat16>(layout.scale_type, [&](ElementType type) NBITS_LAMBDA {
+      Specialized<ZeroPoints::kAbsent>(layout.zero_points, [&](ZeroPoints form) NBITS_LAMBDA {
+        layout.scale_type = type;
+        layout.zero_points = form;
+        Specialized<32>(slab.group_length, add_groups);
       });
     });
   }
