@@ -12,6 +12,7 @@
 // clang-format on
 
 #include "optimized/kernels/dots-inl.h"
+#include "optimized/kernels/neon_dots-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace nbits::optimized::HWY_NAMESPACE {
@@ -63,10 +64,22 @@ double MultiplyIntegers(MutableBytes) {
   });
 }
 
+template <auto kAdd, int kOperations>
+double MultiplyOnArm(MutableBytes) {
+  return Chains(hn::Zero(kI32), kOperations, [](Ints sum, Ints x) NBITS_LAMBDA {
+    kAdd(sum, hn::BitCast(kU32, x), hn::BitCast(kU32, x));
+    return sum;
+  });
+}
+
 bench::Probes ProbesFor([[maybe_unused]] Isa isa) {
   bench::Probes probes = {Read<1>, Read<4>, Write, MultiplyFloats, MultiplyIntegers<FastestDot<4>>};
 #if HWY_TARGET == HWY_AVX2
   if (isa.name() == "AVX2_VNNI") probes.integers = MultiplyIntegers<AvxVnniDot>;
+#elif HWY_ARCH_ARM_A64
+  if (isa.name() == "NEON_DOTPROD")
+    probes.integers = MultiplyOnArm<LaneDot<true>::Add<0>, 8 * kLanes>;
+  if (isa.name() == "NEON_I8MM") probes.integers = MultiplyOnArm<SquareDot<true>::Add, 16 * kLanes>;
 #endif
   return probes;
 }

@@ -10,15 +10,6 @@ source release/stage.sh
 
 mkdir -p "$1"
 
-# publish FILE puts a finished file into the directory. A failed copy leaves no part of it by its name.
-destination="$1"
-publish() {
-  local name="$destination/${1##*/}"
-  cp "$1" "$name.partial"
-  mv "$name.partial" "$name"
-  echo "Wrote $name"
-}
-
 # The wheel is the Python package with a whole installation inside it.
 contents="$scratch/wheel"
 mkdir "$contents"
@@ -29,11 +20,12 @@ rm "$contents/nbits/prefix/lib/libnbits.so"
 echo 'INPUT(libnbits.so.0)' >"$contents/nbits/prefix/lib/libnbits.so"
 metadata="$contents/nbits-$version.dist-info"
 cp -rL --no-preserve=mode "$built/release/wheel" "$metadata"
-sed -i "s/@VERSION@/$version/" "$metadata"/*
+sed -i "s/@VERSION@/$version/; s/@MACHINE@/$(uname -m)/" "$metadata"/*
 cat "$source/README.md" >>"$metadata/METADATA"
 python="$("$source/tools/prefix" wheel)/bin/python"
 SOURCE_DATE_EPOCH=0 "$python" -I -m wheel pack --dest-dir "$scratch" "$contents" >/dev/null
-publish "$scratch"/*.whl
+wheel="$(basename "$scratch"/*.whl)"
+publish "$scratch/$wheel" "$1/$wheel"
 
 # The archive is a Bazel repository too.
 put "$built/release/bazel/nbits.BUILD" "$stage/BUILD.bazel"
@@ -44,10 +36,5 @@ cp -r "$share/testdata/golden" "$scratch/nbits-golden-$version"
 cp -r "$share/testdata/golden-extended" "$scratch/nbits-golden-$version/extended"
 put "$source/docs/cases.md" "$scratch/nbits-golden-$version/README.md"
 
-# pack DIRECTORY ARCHIVE
-pack() {
-  tar -C "$scratch" --sort=name --owner=0 --group=0 --numeric-owner --mtime=@0 -czf "$scratch/$2" "$1"
-  publish "$scratch/$2"
-}
-pack "nbits-$version" "nbits-$version-linux-x86_64.tar.gz"
-pack "nbits-golden-$version" "nbits-golden-$version.tar.gz"
+pack "nbits-$version" "$1/nbits-$version-linux-$(uname -m).tar.gz"
+pack "nbits-golden-$version" "$1/nbits-golden-$version.tar.gz"

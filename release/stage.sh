@@ -1,19 +1,10 @@
 # Sourced by install.sh and archive.sh, under `bazel run`. Lays out a relocatable installation in a
 # temporary directory, $stage, and leaves the working directory at the caller's.
 
-built="$PWD"
-source="$BUILD_WORKSPACE_DIRECTORY"
+source release/files.sh
 toolchain="$("$source/tools/prefix" cxx)"
 patchelf="$("$source/tools/prefix" release)/bin/patchelf"
-version="$(./nbits --version | cut -d' ' -f2)"
-
-scratch="$(mktemp -d)"
-trap 'rm -rf "$scratch"' EXIT
-stage="$scratch/nbits-$version"
 share="$stage/share/nbits"
-
-# put FILE DESTINATION
-put() { install -D -m 644 "$1" "$2"; }
 
 # put_program FILE DESTINATION PATH_TO_LIBRARIES
 put_program() {
@@ -24,14 +15,10 @@ put_program() {
 put_program nbits "$stage/bin/nbits" ../lib/nbits
 put_program bindings/libnbits.so.0 "$stage/lib/libnbits.so.0" nbits
 put_program bindings/onnxruntime/libnbits_onnxruntime.so "$stage/lib/libnbits_onnxruntime.so" nbits
-ln -s libnbits.so.0 "$stage/lib/libnbits.so"
 install -D -m 755 bindings/kernel_host/kernel_host "$stage/lib/nbits/kernel_host"
 # The host loads users' libraries, which must find the system's C++ runtime and not ours.
 "$patchelf" --remove-rpath "$stage/lib/nbits/kernel_host"
-for file in bindings/*.h; do put "$file" "$stage/include/${file##*/}"; done
-put release/nbits.pc "$stage/lib/pkgconfig/nbits.pc"
-for file in release/cmake/*; do put "$file" "$stage/lib/cmake/nbits/${file##*/}"; done
-sed -i "s/@VERSION@/$version/" "$stage/lib/pkgconfig/nbits.pc" "$stage"/lib/cmake/nbits/*
+stage_c_interface
 
 # These keep their paths in the source tree, by which the command and the manual find them.
 mkdir -p "$share"

@@ -6,7 +6,7 @@ set -euo pipefail
 source="$(realpath "$(dirname "${BASH_SOURCE[0]}")/..")"
 python="$("$source/tools/runtimes")"
 PATH="$("$source/tools/prefix" release)/bin:$PATH"
-export CC="$("$source/tools/prefix" cxx)/bin/x86_64-conda-linux-gnu-gcc"
+export CC="$("$source/tools/prefix" cxx)/bin/$(uname -m)-conda-linux-gnu-gcc"
 
 scratch="$(mktemp -d)"
 trap 'rm -rf "$scratch"' EXIT
@@ -40,7 +40,7 @@ for environment in from-*; do try_package "$environment"; done
 
 mv "first place" installed
 mkdir unpacked golden
-tar -xzf nbits-*-linux-x86_64.tar.gz -C unpacked --strip-components=1
+tar -xzf nbits-*-linux-*.tar.gz -C unpacked --strip-components=1
 tar -xzf nbits-golden-*.tar.gz -C golden --strip-components=1
 
 for prefix in installed unpacked; do

@@ -18,31 +18,17 @@
 HWY_BEFORE_NAMESPACE();
 namespace nbits::optimized::HWY_NAMESPACE {
 
-// Loads vectors that follow each other. One instruction takes four, which leaves the front end
-// time for the multiplications.
-template <int kCount>
-HWY_INLINE std::array<Words, kCount> LoadVectors(const uint8_t* from) {
-  std::array<Words, kCount> vectors;
-  Unrolled<kCount>([&]<int i>() NBITS_LAMBDA {
-    if constexpr (i >= kCount / 4 * 4) {
-      vectors[i] = LoadAs(kU32, from + i * kVectorBytes);
-    } else if constexpr (i % 4 == 0) {
-      const auto four = vld1q_u32_x4(reinterpret_cast<const uint32_t*>(from + i * kVectorBytes));
-      for (int j = 0; j < 4; ++j) vectors[i + j] = Words(four.val[j]);
-    }
-  });
-  return vectors;
-}
-
-// These are the signed codes of one step, as [quad][vector].
-using StepQuads = std::array<Words, kQuadsPerStep * kVectors>;
+// These are the signed codes of half a step, as [quad][vector].
+using HalfQuads = std::array<std::array<Words, kVectors>, 2>;
 
 // What the three products have in common. kNarrow says that the codes fit a signed byte as they
 // are. Each product also has the member
 //
-//   AddStep<kRows>(quads, digits, sums)
+//   AddStep<kRows>(quads_of, digits, sums)
 //
-// which multiplies one step of a tile of kRows rows, and adds to sums[row][vector][digit].
+// which multiplies one step of a tile of kRows rows, and adds to sums[row][vector][digit]. It calls
+// quads_of.operator()<half>() for each half of the codes only when it needs that, to save
+// registers.
 template <bool kNarrow>
 struct NeonProduct : ProductTraits {
   static constexpr int kOffset = kNarrow ? 0 : 128;
@@ -53,15 +39,17 @@ struct NeonProduct : ProductTraits {
 template <bool kNarrow>
 struct WideningDot : NeonProduct<kNarrow> {
   template <int kRows, int kDigits>
-  static HWY_INLINE void AddStep(const StepQuads& quads, const uint8_t* digits,
+  static HWY_INLINE void AddStep(const auto& quads_of, const uint8_t* digits,
                                  Ints (&sums)[kRows][kVectors][kDigits]) {
     static_assert(kDigits == 1, "FP32 is faster than three digits would be.");
+    const HalfQuads halves[] = {quads_of.template operator()<0>(),
+                                quads_of.template operator()<1>()};
     ForEachAccumulator<kRows>([&](int r, int v) NBITS_LAMBDA {
       // These hold the products of the first two columns, and of the last two.
       int16x8_t low[kQuadsPerStep];
       int16x8_t high[kQuadsPerStep];
       Unrolled<kQuadsPerStep>([&]<int q>() NBITS_LAMBDA {
-        const int8x16_t w = hn::BitCast(kI8, quads[q * kVectors + v]).raw;
+        const int8x16_t w = hn::BitCast(kI8, halves[q / 2][q % 2][v]).raw;
         const int8x16_t x =
             hn::BitCast(kI8, hn::Broadcast<q>(LoadAs(kU32, digits + r * kStep))).raw;
         low[q] = vmull_s8(vget_low_s8(w), vget_low_s8(x));
@@ -87,6 +75,7 @@ struct WideningDot : NeonProduct<kNarrow> {
 template <bool kNarrow>
 struct LaneDot : NeonProduct<kNarrow> {
   static constexpr bool kOneInstruction = true;
+  static constexpr Run kRun = Run::kHalfStep;
 
   // The compiler does not know the latency of assembly. `volatile` keeps our order, in which no
   // instruction waits for the one before it.
@@ -98,12 +87,22 @@ struct LaneDot : NeonProduct<kNarrow> {
   }
 
   template <int kRows, int kDigits>
-  static HWY_INLINE void AddStep(const StepQuads& quads, const uint8_t* digits,
+  static HWY_INLINE void AddStep(const auto& quads_of, const uint8_t* digits,
                                  Ints (&sums)[kRows][kVectors][kDigits]) {
-    const auto lines = LoadVectors<kRows * kDigits>(digits);
-    Unrolled<kQuadsPerStep>([&]<int q>() NBITS_LAMBDA {
-      ForEachAccumulator<kRows * kDigits>([&](int line, int v) NBITS_LAMBDA {
-        Add<q>(sums[line / kDigits][v][line % kDigits], quads[q * kVectors + v], lines[line]);
+    // Each half of the step has so many runs, and a vector holds two.
+    constexpr int kRuns = kRows * kDigits;
+    Words pairs[kRuns];
+    Unrolled<2>([&]<int half>() NBITS_LAMBDA {
+      for (int i = CeilDiv(half * kRuns, 2); i < CeilDiv((half + 1) * kRuns, 2); ++i)
+        pairs[i] = LoadAs(kU32, digits + i * kVectorBytes);
+      const HalfQuads quads = quads_of.template operator()<half>();
+      Unrolled<2 * kRuns>([&]<int i>() NBITS_LAMBDA {
+        constexpr int q = i / kRuns;
+        constexpr int kIndex = half * kRuns + i % kRuns;
+        for (int v = 0; v < kVectors; ++v) {
+          Add<kIndex % 2 * 2 + q>(sums[i % kRows][v][i % kRuns / kRows], quads[q][v],
+                                  pairs[kIndex / 2]);
+        }
       });
     });
   }
@@ -137,18 +136,18 @@ struct SquareDot : NeonProduct<kNarrow> {
   }
 
   template <int kRows, int kEvenRows, int kDigits>
-  static HWY_INLINE void AddStep(const StepQuads& quads, const uint8_t* digits,
+  static HWY_INLINE void AddStep(const auto& quads_of, const uint8_t* digits,
                                  Ints (&sums)[kEvenRows][kVectors][kDigits]) {
-    const auto pairs = LoadVectors<kEvenRows * kDigits>(digits);
-    Unrolled<2 * kDigits>([&]<int run>() NBITS_LAMBDA {
-      constexpr int kHalf = run / kDigits;
-      ForEachAccumulator<kEvenRows>([&](int r, int v) NBITS_LAMBDA {
-        // With an odd number of rows, every other run starts in the middle of a vector. With three
-        // digits there are no registers for all of them at once.
-        const Words rows = kRows == kEvenRows && kDigits == 1
-                               ? pairs[(run * kRows + r) / 2]
-                               : LoadAs(kU32, digits + (run * kRows + r / 2 * 2) * kStep / 2);
-        Add(sums[r][v][run % kDigits], rows, quads[(2 * kHalf + r % 2) * kVectors + v]);
+    Unrolled<2>([&]<int half>() NBITS_LAMBDA {
+      const HalfQuads columns = quads_of.template operator()<half>();
+      Unrolled<kDigits * kEvenRows / 2>([&]<int i>() NBITS_LAMBDA {
+        constexpr int kDigit = i / (kEvenRows / 2);
+        constexpr int r = 2 * i % kEvenRows;
+        const Words rows =
+            LoadAs(kU32, digits + ((half * kDigits + kDigit) * kRows + r) * kStep / 2);
+        ForEachAccumulator<2>([&](int side, int v) NBITS_LAMBDA {
+          Add(sums[r + side][v][kDigit], rows, columns[side][v]);
+        });
       });
     });
   }

@@ -31,24 +31,16 @@ HWY_INLINE Ints Start() {
   return start;
 }
 
-// These two return the current step's codes as the product takes them.
-
-template <class Product>
-HWY_INLINE StepQuads QuadsFor(const CentredQuads& reader) {
-  return LoadVectors<kQuadsPerStep * kVectors>(reader.Address(0));
-}
-
-template <class Product, int kBits>
-HWY_INLINE StepQuads QuadsFor(const PackedQuads<kBits>& reader) {
-  StepQuads quads;
-  const Words offsets = hn::Set(kU32, 0x01010101U * Product::kOffset);
-  Unrolled<kQuadsPerStep>([&]<int q>() NBITS_LAMBDA {
-    for (int v = 0; v < kVectors; ++v) {
-      quads[q * kVectors + v] = hn::Xor(reader.template Quad<q>(v), offsets);
-      if constexpr (q % 2 == 1)
-        Product::Arrange(quads[(q - 1) * kVectors + v], quads[q * kVectors + v]);
-    }
-  });
+// Returns half of the current step's codes as the product takes them. An expanded slab has them so.
+template <class Product, Form kForm, int kHalf>
+HWY_INLINE HalfQuads QuadsOf(const auto& reader) {
+  HalfQuads quads;
+  for (int v = 0; v < kVectors; ++v) {
+    const Words offsets = hn::Set(kU32, 0x01010101U * Product::kOffset);
+    quads[0][v] = hn::Xor(reader.template Quad<2 * kHalf>(v), offsets);
+    quads[1][v] = hn::Xor(reader.template Quad<2 * kHalf + 1>(v), offsets);
+    if constexpr (IsDirect(kForm)) Product::Arrange(quads[0][v], quads[1][v]);
+  }
   return quads;
 }
 
@@ -93,15 +85,15 @@ HWY_INLINE void AddGroups(const Slab& slab, const StagedTile& tile, Lookahead lo
   const uint8_t* a = tile.ValuesFor(slab, kDigits);
   const GroupTotals* totals = tile.TotalsFor(slab);
   const int length = slab.group_length;
-  Floats pedestal = hn::Set(kF32, kPedestal);
-  Pin(pedestal);
   for (int64_t k = slab.k, end = k + slab.depth; k < end; k += length, totals += kRows) {
     Ints sums[kHeldRows][kVectors][kDigits];
     ForEachAccumulator<kHeldRows>([&](int r, int v) NBITS_LAMBDA {
       for (Ints& sum : sums[r][v]) sum = Start<kDigits>();
     });
     const auto add_step = [&]() NBITS_LAMBDA {
-      Product::template AddStep<kRows>(QuadsFor<Product>(reader), a, sums);
+      Product::template AddStep<kRows>(
+          [&]<int kHalf>() NBITS_LAMBDA { return QuadsOf<Product, kForm, kHalf>(reader); }, a,
+          sums);
       a += kRows * kDigits * kStep;
       reader.NextStep();
     };
@@ -115,6 +107,7 @@ HWY_INLINE void AddGroups(const Slab& slab, const StagedTile& tile, Lookahead lo
     Floats scales[kVectors];
     Floats zero_points[kVectors];
     reader.EndGroup(k, scales, zero_points);
+    const Floats pedestal = kDigits == 1 ? hn::BitCast(kF32, Start<1>()) : hn::Zero(kF32);
     // This is the formula of GroupProduct.
     Unrolled<kHeldRows * kVectors>([&]<int i>() NBITS_LAMBDA {
       constexpr int r = i / kVectors;
@@ -182,8 +175,10 @@ void Multiply(const Slab& slab, const StagedTile& tile, Lookahead lookahead,
 template <template <bool> class ProductFor, int kBits, class Digits, Form kForm>
 Method NeonMethod(const Scope& scope = {}) {
   using Product = ProductFor<IsNarrow(kBits)>;
-  // So many rows fill the registers with their sums, a step's quads and their digits.
-  constexpr int kRows = Digits::kDigits == 1 && Product::kOneInstruction ? 4 : 2;
+  // So many rows fill the registers with their sums, beside what multiplying and unpacking take.
+  constexpr int kRows = Digits::kDigits > 1 || !Product::kOneInstruction ? 2
+                        : IsDirect(kForm)                                ? 4
+                                                                         : 6;
   Method method = DigitsMethod<Product, kBits, Digits, kForm>(scope, kRows);
   method.row_multiple = Product::kSquares ? 2 : 1;
   method.takes_shortcuts = true;

@@ -17,7 +17,7 @@ tar -xzf "$scratch"/*.tar.gz -C "$scratch" --strip-components 3 --wildcards '*/v
 # A build of ggml alone asks for this template, which llama.cpp's copy lacks.
 touch "$scratch/ggml/ggml.pc.in"
 
-compilers="$("$tools/prefix" cxx)/bin/x86_64-conda-linux-gnu"
+compilers="$("$tools/prefix" cxx)/bin/$(uname -m)-conda-linux-gnu"
 PATH="$("$tools/prefix" release)/bin:$PATH"
 cmake -S "$scratch/ggml" -B "$scratch/build" --log-level=WARNING -DCMAKE_BUILD_TYPE=Release \
   -DCMAKE_C_COMPILER="$compilers-gcc" -DCMAKE_CXX_COMPILER="$compilers-g++" \
