@@ -8,6 +8,7 @@
 #include "base/testing.h"
 #include "conformance/functions/host_backend.h"
 #include "graph/operators.h"
+#include "schema/matmul_nbits.h"
 
 namespace nbits::conformance {
 namespace {
@@ -19,6 +20,13 @@ constexpr HostConnection::Seconds kTimeout(60);
 std::string Variable(const char* name) {
   if (const char* value = std::getenv(name)) return value;
   throw std::runtime_error(Format("{} is not set", name));
+}
+
+// No kernel function takes an encoded B, so this draws until it has a node without one.
+TestNode DrawPlain(Random& random, const std::function<TestNode(Random&)>& draw) {
+  for (;;) {
+    if (TestNode test = draw(random); !test.node.input(matmul::kB)->encoded) return test;
+  }
 }
 
 class HostedKernels : public testing::Test {
@@ -50,7 +58,7 @@ class HostedKernels : public testing::Test {
 TEST_F(HostedKernels, AreAsAccurateAsFp32AtLevel0) {
   for (const auto draw : {optimized::DrawOutliers, optimized::DrawAnyMagnitudes}) {
     optimized::ForEachSeed(1000, [&](Random& random) {
-      const TestNode test = draw(random).Pack();
+      const TestNode test = DrawPlain(random, [&](Random& r) { return draw(r).Pack(); });
       EXPECT_EQ(optimized::Yardsticks(test).Fault(Output(test, random)), "") << test.description;
     });
   }
@@ -58,7 +66,7 @@ TEST_F(HostedKernels, AreAsAccurateAsFp32AtLevel0) {
 
 TEST_F(HostedKernels, AgreeWithTheReference) {
   optimized::ForEachSeed(1000, [&](Random& random) {
-    const TestNode test = optimized::DrawEitherOperator(random);
+    const TestNode test = DrawPlain(random, optimized::DrawEitherOperator);
     EXPECT_EQ(optimized::Fault(Output(test, random), optimized::Expected(test)), "")
         << test.description;
   });
