@@ -119,7 +119,7 @@ typedef enum nbits_profile { NBITS_STRICT = 0, NBITS_RELAXED = 1 } nbits_profile
 
 // Writes the largest distance from the reference's value that a correct kernel may have, for each
 // of the output's `count` elements. Infinity means that the element is not judged. All are 0 for
-// GatherBlockQuantized.
+// GatherBlockQuantized, except for values that the relaxed profile lets a kernel flush to zero.
 nbits_status nbits_tolerance(const nbits_node* node, nbits_profile profile, double* tolerances,
                              size_t count);
 

@@ -1,9 +1,11 @@
 #include "judge/expect.h"
 
+#include <cmath>
 #include <utility>
 #include <vector>
 
 #include "judge/matmul_expect.h"
+#include "reference/floating.h"
 #include "reference/gather_block_quantized.h"
 
 namespace nbits::judge {
@@ -12,10 +14,21 @@ Result<Expectation> Expect(const Checked<MatMulProblem>& problem, const Libertie
   return ExpectAll({&problem, 1}, liberties)[0];
 }
 
-Result<Expectation> Expect(const Checked<GatherProblem>& problem, const Liberties&) {
+Result<Expectation> Expect(const Checked<GatherProblem>& problem, const Liberties& liberties) {
+  const ElementType type = problem->output_type();
   std::vector<uint8_t> bytes(problem->output_bytes());
   NBITS_TRY(reference::Run(problem, bytes));
-  return Expectation{Tensor::Of(problem->output_type(), problem->output_dims, std::move(bytes))};
+  Expectation expectation = {Tensor::Of(type, problem->output_dims, std::move(bytes))};
+  if (!liberties.sums_in_own_type || type == ElementType::kFloat16) return expectation;
+
+  // A product that is subnormal, or whose scale is, lies below this. It may be flushed to zero.
+  const double largest_factor = IsMinifloat(problem->data_type) ? 0x1p16 : 1 << problem->bits;
+  const double limit = 0x1p-126 * largest_factor;
+  std::vector<double> tolerances = reference::LoadFloats(type, expectation.value.bytes);
+  for (double& value : tolerances) value = std::abs(value) < limit ? std::abs(value) : 0;
+  expectation.tolerance =
+      Tensor::Of(ElementType::kDouble, problem->output_dims, std::move(tolerances));
+  return expectation;
 }
 
 bool IsBitExact(std::string_view op) { return op == gather::kName; }

@@ -12,10 +12,11 @@ namespace nbits::judge {
 
 Result<Expectation> Expect(const Checked<MatMulProblem>& problem, const Liberties& liberties = {});
 
-// Each element is one correctly rounded product, so there is no tolerance under any liberties.
+// Each element is one correctly rounded product, so there is no tolerance. But a kernel that may
+// form products in the node's own type, as a GPU does, may flush FLOAT and BFLOAT16 subnormals.
 Result<Expectation> Expect(const Checked<GatherProblem>& problem, const Liberties& liberties = {});
 
-// Returns whether the operator of that name has one right output, and so no tolerance.
+// Returns whether the operator of that name has one right output under the strict profile.
 bool IsBitExact(std::string_view op);
 
 }  // namespace nbits::judge

@@ -9,6 +9,7 @@
 
 #include "optimized/gather_block_quantized.h"
 #include "optimized/kernels/kernels.h"
+#include "optimized/matmul_plan.h"
 #include "optimized/thread_pool.h"
 #include "schema/encoded_layout.h"
 #include "schema/testing.h"
@@ -296,7 +297,10 @@ TEST(Method, ItsHookIsAroundEveryTaskAndEveryKernel) {
   Layer layer(kFormats[1], 1);
   Context context(nullptr, Isa("hooked", &kernels));
   Must(optimized::Run(Must(CheckMatMul(layer.node)), layer.y, context));
-  EXPECT_EQ(tasks, kFormats[1].N / kernels.panel_width);
+  const MatMulPlan plan(kernels, PanelLayout(kFormats[1], kernels.panel_width), /*rows=*/1,
+                        /*threads=*/1, /*prepared=*/false);
+  EXPECT_GT(tasks, 1);
+  EXPECT_EQ(tasks, CeilDiv(plan.panels, plan.bundle_panels));
   EXPECT_THAT(Elements<float>(layer.y), Each(testing::FloatEq(-8 * 1024 * kFineScale)));
 }
 

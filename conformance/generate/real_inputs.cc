@@ -19,6 +19,8 @@
 namespace nbits::conformance {
 namespace {
 
+constexpr std::string_view kLevel = "accuracy_level";
+
 // The reference is slow, so it gets only so many rows of a product: those in which the runtime is
 // furthest from our FP32 kernel.
 constexpr int64_t kMostJudgedRows = 32;
@@ -88,9 +90,15 @@ class Recording final : public Runtime {
   Tensor output_;
 };
 
-// Runs our optimized kernel on a node, with `input` in the place of its own.
-Result<Tensor> RunOurs(const AuditedNode& audited, Node node, const Tensor& input) {
+// Returns what a kernel gives that computes in FP32, after it has rounded its input to 8 bits if
+// `level4` is set. Our kernel at level 4 would not do for that, since it does not always round.
+Result<Tensor> RunCorrectly(const AuditedNode& audited, Node node, const Tensor& input,
+                            bool level4) {
   node.inputs[audited.slot] = Operand::Of(input);
+  const Tensor used =
+      level4 ? NBITS_TRY(FindFamily(audited.op->schema.name)->input_at_level4(node)) : input;
+  node.inputs[audited.slot] = Operand::Of(used);
+  std::erase_if(node.attributes, [](const Attribute& a) { return a.name == kLevel; });
   optimized::Context context;
   return audited.op->make_optimized_kernel(context)->Run(node,
                                                          std::vector(node.inputs.size(), false));
@@ -100,14 +108,12 @@ Result<NodeErrors> Measure(const AuditedNode& audited, Tensor input, Tensor outp
                            Profile profile) {
   const Case whole = Assemble(audited.info, audited.With({&input, 1}));
   const CaseNode call = NBITS_TRY(NodesOf(whole.model, whole.data_sets[0]))[0];
+  const Node& node = call.node;
   NodeErrors errors = {audited.label};
-  if (const auto at_level4 = FindFamily(call.op_type)->input_at_level4) {
-    Node in_fp32 = call.node;
-    std::erase_if(in_fp32.attributes,
-                  [](const Attribute& a) { return a.name == "accuracy_level"; });
-    const Tensor yardstick = NBITS_TRY(RunOurs(audited, in_fp32, input));
-    const Tensor rounded = NBITS_TRY(at_level4(call.node));
-    errors.level4 = Distance(NBITS_TRY(RunOurs(audited, in_fp32, rounded)), yardstick);
+  if (FindFamily(call.op_type)->input_at_level4) {
+    const Tensor yardstick = NBITS_TRY(RunCorrectly(audited, node, input, /*level4=*/false));
+    errors.level4 =
+        Distance(NBITS_TRY(RunCorrectly(audited, node, input, /*level4=*/true)), yardstick);
     if (AreComparable(output, yardstick) && output.size() > kMostJudgedRows * output.dims.back()) {
       const std::vector<int64_t> rows = WorstRows(output, yardstick);
       input = RowsOf(input, rows);
@@ -122,8 +128,10 @@ Result<NodeErrors> Measure(const AuditedNode& audited, Tensor input, Tensor outp
   errors.result.entry = entry;
   errors.result.message.insert(0, "inside the model, on its real input: ");
   const Tensor& truth = c.data_sets[0].expected[0].output.tensor;
+  const bool level4 = std::ranges::any_of(
+      node.attributes, [](const Attribute& a) { return a.name == kLevel && a.value == 4; });
   errors.measured = Distance(output, truth);
-  errors.correct = Distance(NBITS_TRY(RunOurs(audited, call.node, input)), truth);
+  errors.correct = Distance(NBITS_TRY(RunCorrectly(audited, node, input, level4)), truth);
   return errors;
 }
 

@@ -80,7 +80,7 @@ def assert_gather_block_quantized(
     profile: Profile = "strict",
     **attributes: Unpack[GatherAttributes],
 ) -> Judged:
-    """Raises AssertionError unless the output is right bit for bit, which both profiles ask."""
+    """Raises AssertionError unless the output is right, which under `strict` means bit for bit."""
     __tracebackhide__ = True
     node, _arrays = bind(GATHER, attributes, data, indices, scales, zero_points)
     return _compare(node, output, profile)

@@ -97,10 +97,11 @@ Coverage CoverageOf(const Features& f) {
 }
 
 Result<std::vector<judge::Expectation>> Expect(std::span<const Node> calls,
-                                               const judge::LibertiesOf&) {
+                                               const judge::LibertiesOf& liberties) {
   std::vector<judge::Expectation> expected;
   for (const Node& call : calls) {
-    expected.push_back(NBITS_TRY(judge::Expect(NBITS_TRY(CheckGather(call)))));
+    const auto problem = NBITS_TRY(CheckGather(call));
+    expected.push_back(NBITS_TRY(judge::Expect(problem, liberties(problem->output_type()))));
   }
   return expected;
 }
