@@ -199,6 +199,21 @@ TEST(Audit, FindsOneWrongCodeThatOnlyAPromptHas) {
   }
 }
 
+TEST(Audit, FindsActivationsInEightBitsAtLevel0) {
+  model::MatMulStages faulty;
+  faulty.move = [](const model::MatMul& p, std::span<float> a) {
+    model::QuantizeGroups(a, p.block_size);
+  };
+  for (const ElementType type : {kFloat, kFloat16}) {
+    for (const int64_t K : {384, 4096}) {
+      EXPECT_TRUE(IsCaught(
+          AuditOf({K, 16, 4, 32, 0, type}),
+          [&](const Case& x) { return model::ModelRuntime(matmul::kName, faulty).Run(x); }))
+          << Name(type) << K;
+    }
+  }
+}
+
 TEST(Audit, FindsZerosForDenseRowsUnderRelaxed) {
   Case c = AuditOf({4096, 4, 4, 32, 4, kFloat});
   Must(Loosen(c, Liberties::Relaxed));

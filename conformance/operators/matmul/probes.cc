@@ -24,6 +24,8 @@ std::vector<Tensor> MakeProbes(const MatMulFormat& f, Random& random) {
   std::vector<Tensor> probes;
   const auto add = [&](int64_t rows, const std::vector<RowKind>& sweep) {
     std::vector<RowKind> kinds = PrecisionRows(f);
+    // Those rows have one activation in a block, which 8 bits keep exactly. So these share a block.
+    kinds.push_back({RowKind::Fill::kFullPrecision, 0, std::min<int64_t>(f.K, 4)});
     kinds.push_back({RowKind::Fill::kPeaked, 0, f.K});
     kinds.append_range(sweep);
     probes.append_range(Batches(f, kinds, {rows}, 1, random));
