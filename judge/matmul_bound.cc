@@ -184,18 +184,20 @@ struct Column {
     for (int64_t k = 0; k < weights.K; ++k) {
       const int64_t g = reference::GroupOf(weights, k);
       const auto [s, c] = blocks[g];
-      double before_rounding = 4 * kU * s * c;
+      // A runtime may cast zero points of another type to T first, which moves the weight by this.
+      double cast = 0;
       if (weights.mixed_zero_point_type != kUnknown) {
-        // A runtime may cast the zero points to T first.
         const double zero_point = reference::ZeroPoint(weights, n, g);
-        before_rounding += s * std::abs(RoundTo(may.type, zero_point) - zero_point);
+        cast = s * std::abs(RoundTo(may.type, zero_point) - zero_point);
       }
+      const double before_rounding = 4 * kU * s * c + cast;
       const auto allow = [&](const auto& round) {
         exact = exact && round(w[k]) == w[k];
         r[k] = std::max(
             {r[k], round(w[k] + before_rounding) - w[k], w[k] - round(w[k] - before_rounding)});
       };
       r[k] = may.steps.u == 0 ? 0 : 4 * (may.steps.u * s + may.steps.underflow) * c;
+      r[k] = std::max(r[k], cast);  // The kernel need not round the weight afterwards.
       allow([&](double x) { return RoundTo(may.type, x); });
       if (may.level_type != kFloat) {
         allow([&](double x) { return RoundTo(may.level_type, x); });

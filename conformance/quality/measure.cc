@@ -96,7 +96,7 @@ Result<Subset> SubsetOfThresholdMutants() {
 // Each mutant takes seconds, so this fails only for a share of wrong statements that so few show.
 Status Diagnosis() {
   constexpr size_t kMutants = 50;
-  constexpr size_t kMostWrong = kMutants / 10;
+  constexpr size_t kLeastRight = kMutants * 9 / 10;
   const Subset subset = NBITS_TRY(SubsetOfThresholdMutants());
   const Suite suite = GeneratedSuite({{SuiteName::kFull, SuiteName::kLayers}}, subset);
   constexpr std::string_view kGrades[] = {"right", "absent", "wrong", "uncaught"};
@@ -109,8 +109,9 @@ Status Diagnosis() {
       std::cout << Format("  {}: {}\n    {}\n", grade, mutant.description, said) << std::flush;
   }
   for (const std::string_view grade : kGrades) std::cout << Format("{} {}\n", counts[grade], grade);
-  if (counts["wrong"] <= kMostWrong) return {};
-  return Fail("found {} wrong diagnoses, expected at most {}", counts["wrong"], kMostWrong);
+  if (counts["wrong"] == 0 && counts["right"] >= kLeastRight) return {};
+  return Fail("found {} wrong diagnoses and {} right ones, expected none and at least {}",
+              counts["wrong"], counts["right"], kLeastRight);
 }
 
 Status Thresholds() {

@@ -2,6 +2,7 @@
 
 #include "conformance/quality/sharpness.h"
 
+#include "conformance/generate/entries.h"
 #include "conformance/run/testing.h"
 
 namespace nbits::conformance {
@@ -42,6 +43,12 @@ TEST(Golden, ShowsNoMutantOfTheWiderDialect) {
 }
 
 TEST(Golden, BlamesNoCorrectKernel) { EXPECT_THAT(Must(FalseBlame(Golden())), IsEmpty()); }
+
+// A kernel may cast zero points to the node's type, and then multiply without rounding the weights.
+TEST(Extended, BlamesNoKernelThatCastsZeroPoints) {
+  const char* id = "matmul-f16-b2-bs16-l0-m1-k48-n8-fzp-zpfloat-probe";
+  EXPECT_THAT(Must(FalseBlame({EntryOf(Must(ParseId(id)), "")})), IsEmpty());
+}
 
 TEST(Golden, TheKernelsOfTheRelaxedProfileNeedIt) {
   Suite stored = Golden();
