@@ -43,11 +43,12 @@ mkdir unpacked golden
 tar -xzf nbits-*-linux-*.tar.gz -C unpacked --strip-components=1
 tar -xzf nbits-golden-*.tar.gz -C golden --strip-components=1
 
+/sbin/ldconfig -p | sed -n 's/.* => //p' | xargs realpath >system-libraries
 for prefix in installed unpacked; do
   $prefix/bin/nbits check
-  # Every library is the release's own or the system's.
-  ldd $prefix/bin/nbits $prefix/lib/*.so | awk -v own="$scratch/$prefix/" \
-    '$2 == "=>" && index($3, own) != 1 && $3 !~ "^(/usr)?/lib" { print; bad = 1 } END { exit bad }'
+  # Every library is the release's own, or one that the system has registered with the loader.
+  ldd $prefix/bin/nbits $prefix/lib/*.so | awk '$2 == "=>" { print $3 }' | xargs realpath -e >needed
+  if grep -v -F "$(realpath $prefix)/" needed | grep -v -x -F -f system-libraries; then exit 1; fi
   # The wheel's own test reads the symbol versions of these same files.
   diff -r --exclude=libnbits.so $prefix/lib "$(from-wheel/bin/nbits prefix)/lib"
   cmp $prefix/bin/nbits "$(from-wheel/bin/nbits prefix)/bin/nbits"
