@@ -6,7 +6,12 @@ set -euo pipefail
 source="$(realpath "$(dirname "${BASH_SOURCE[0]}")/..")"
 python="$("$source/tools/runtimes")"
 PATH="$("$source/tools/prefix" release)/bin:$PATH"
-export CC="$("$source/tools/prefix" cxx)/bin/$(uname -m)-conda-linux-gnu-gcc"
+# The release is used with the system's own compiler.
+export CC=gcc
+if (($($CC -dumpversion | cut -d. -f1) < 16)); then
+  echo "found GCC $($CC -dumpversion), expected 16 or later" >&2
+  exit 2
+fi
 
 scratch="$(mktemp -d)"
 trap 'rm -rf "$scratch"' EXIT
