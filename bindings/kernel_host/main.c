@@ -27,13 +27,21 @@
 enum { LARGEST_ALIGNMENT = 4096, LONGEST_VERSION = 100 };
 
 // What the library exports.
-static void* functions[OPERATOR_COUNT];
+static any_function functions[OPERATOR_COUNT];
 static void (*release)(void* prepared);
 static size_t alignment;
 static bool takes_onnxruntime_dialect;
 
 static node** nodes;
 static int64_t node_count;
+
+// ISO C has no cast from what dlsym returns to a pointer to a function.
+static any_function find_function(void* library, const char* name) {
+  const void* address = dlsym(library, name);
+  any_function function;
+  memcpy(&function, &address, sizeof function);
+  return function;
+}
 
 static void open_library() {
   // Without a slash in it, dlopen would take the path for the name of a system library.
@@ -45,7 +53,7 @@ static void open_library() {
     wire_fail(HOST_ERROR, "cannot load the library: %s", dlerror());
     return;
   }
-  release = (void (*)(void*))dlsym(library, "nbits_kernel_release");
+  release = (void (*)(void*))find_function(library, "nbits_kernel_release");
   const nbits_dialect* dialect = dlsym(library, "nbits_kernel_dialect");
   takes_onnxruntime_dialect = dialect && *dialect == NBITS_ONNXRUNTIME;
   const size_t* declared = dlsym(library, "nbits_kernel_alignment");
@@ -58,7 +66,7 @@ static void open_library() {
   char found[OPERATOR_COUNT * LONGEST_NAME + LONGEST_VERSION] = "";
   char expected[OPERATOR_COUNT * LONGEST_NAME] = "";
   for (int i = 0; i < OPERATOR_COUNT; ++i) {
-    functions[i] = dlsym(library, kernel_operators[i].symbol);
+    functions[i] = find_function(library, kernel_operators[i].symbol);
     if (functions[i]) strcat(strcat(found, kernel_operators[i].op_type), " ");
     strcat(strcat(expected, i ? " or " : ""), kernel_operators[i].symbol);
   }
@@ -66,7 +74,7 @@ static void open_library() {
     wire_fail(HOST_ERROR, "the library exports no kernel, expected %s of nbits_kernel.h", expected);
     return;
   }
-  const char* (*version)() = (const char* (*)())dlsym(library, "nbits_kernel_version");
+  const char* (*version)() = (const char* (*)())find_function(library, "nbits_kernel_version");
   const char* text = version ? version() : nullptr;
   if (text) snprintf(found + strlen(found), LONGEST_VERSION, "\n%s", text);
   faults_catch();

@@ -4,7 +4,7 @@
 
 #include "nbits_kernel.h"
 
-static int call_matmul(void* function, node* n) {
+static int call_matmul(any_function function, node* n) {
   const array* a = node_input(n, "A");
   const array* b = node_input(n, "B");
   const array* scales = node_input(n, "scales");
@@ -59,7 +59,7 @@ static bool has_usual_layout(const node* n) {
          memcmp(data->dims, node_input(n, "scales")->dims, last * sizeof(int64_t)) == 0;
 }
 
-static int call_gather(void* function, node* n) {
+static int call_gather(any_function function, node* n) {
   const array* data = node_input(n, "data");
   const array* indices = node_input(n, "indices");
   const array* scales = node_input(n, "scales");

@@ -5,11 +5,14 @@
 
 #include "node.h"
 
+// A pointer to a function of any type, which is cast to the right one for a call.
+typedef void (*any_function)();
+
 typedef struct kernel_operator {
   const char* op_type;
   const char* symbol;
   // Fills in the function's arguments from a node, calls it, and returns what it returned.
-  int (*call)(void* function, node* n);
+  int (*call)(any_function function, node* n);
   // Returns what the node has that needs the onnxruntime dialect, or null if it has no such thing.
   const char* (*beyond_core)(const node* n);
 } kernel_operator;
