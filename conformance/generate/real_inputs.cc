@@ -56,13 +56,28 @@ double Distance(const Tensor& got, const Tensor& truth) {
   return AreComparable(got, truth) ? Distance(got, truth, 0, truth.size()) : INFINITY;
 }
 
+// Returns the distance of each row.
+std::vector<double> RowDistances(const Tensor& got, const Tensor& truth) {
+  const int64_t length = truth.dims.back();
+  std::vector<double> distances;
+  for (int64_t first = 0; first < truth.size(); first += length)
+    distances.push_back(Distance(got, truth, first, length));
+  return distances;
+}
+
+// Each row counts the same here. A language model has a few huge rows, which would hide the others.
+double TypicalRowDistance(const Tensor& got, const Tensor& truth) {
+  const std::vector<double> distances = RowDistances(got, truth);
+  double squares = 0;
+  for (const double distance : distances) squares += distance * distance;
+  return distances.empty() ? 0 : std::sqrt(squares / static_cast<double>(distances.size()));
+}
+
 // Returns the numbers of the rows in which `got` is furthest from `yardstick`, in order.
 std::vector<int64_t> WorstRows(const Tensor& got, const Tensor& yardstick) {
-  const int64_t length = got.dims.back();
-  std::vector<int64_t> rows(got.size() / length);
+  const std::vector<double> distances = RowDistances(got, yardstick);
+  std::vector<int64_t> rows(distances.size());
   std::ranges::iota(rows, 0);
-  std::vector<double> distances(rows.size());
-  for (const int64_t row : rows) distances[row] = Distance(got, yardstick, row * length, length);
   std::ranges::stable_sort(rows, std::greater(), [&](int64_t row) { return distances[row]; });
   rows.resize(std::min(std::ssize(rows), kMostJudgedRows));
   std::ranges::sort(rows);
@@ -112,8 +127,8 @@ Result<NodeErrors> Measure(const AuditedNode& audited, Tensor input, Tensor outp
   NodeErrors errors = {audited.label};
   if (FindFamily(call.op_type)->input_at_level4) {
     const Tensor yardstick = NBITS_TRY(RunCorrectly(audited, node, input, /*level4=*/false));
-    errors.level4 =
-        Distance(NBITS_TRY(RunCorrectly(audited, node, input, /*level4=*/true)), yardstick);
+    errors.level4 = TypicalRowDistance(
+        NBITS_TRY(RunCorrectly(audited, node, input, /*level4=*/true)), yardstick);
     if (AreComparable(output, yardstick) && output.size() > kMostJudgedRows * output.dims.back()) {
       const std::vector<int64_t> rows = WorstRows(output, yardstick);
       input = RowsOf(input, rows);

@@ -20,7 +20,7 @@ struct NodeErrors {
   CaseResult result;  // Its entry has the id of the node's audit, and the real input as its data.
   double measured;    // This is the runtime's error.
   double correct;     // This is the error of a correct kernel at the node's own level.
-  // Rounding the node's input to 8 bits, as level 4 does, changes its output by this much.
+  // Rounding the node's input to 8 bits, as level 4 does, changes a typical row by this much.
   std::optional<double> level4;
 
   // Returns how many times a correct kernel's error the runtime has.
