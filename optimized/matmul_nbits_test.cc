@@ -212,7 +212,7 @@ TEST(PeakMemory, PreparedWeightsAreTheOperandsAndTheGainsAndEncodedOnesAreNotCop
   }
 }
 
-TEST(PreparedMatMul, HoldsScalesInSixteenBitsIfThatLosesNothing) {
+TEST(PeakMemory, PreparedScalesTakeSixteenBitsIfThatLosesNothing) {
   const MatMulFormat& f = kFormats[1];
   Layer layer(f, 1);
   for (const auto& [scale, bytes] : {std::pair(0x1p100f, 2), {1 + 0x1p-10f, 2}, {kFineScale, 4}}) {
